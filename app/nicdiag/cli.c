@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+#define MESSAGE_SIZE 2048
+
+__attribute__((format(printf, 1, 0))) static void
+complain(const char *format, va_list args)
+{
+	char message[MESSAGE_SIZE];
+	char printable[MESSAGE_SIZE];
+
+	vsnprintf(message, sizeof(message), format, args);
+	util_escape(printable, sizeof(printable), message, strlen(message));
+	fflush(stdout);
+	fprintf(stderr, "dpdk-nicdiag: %s\n", printable);
+}
+
+void
+cli_warn(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	complain(format, args);
+	va_end(args);
+}
+
+int
+cli_fail(enum cli_status status, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	complain(format, args);
+	va_end(args);
+	return status;
+}
+
+const char *
+cli_style(enum cli_style style)
+{
+	static const char *const sequences[] = {
+		[CLI_PLAIN] = "\033[0m",    [CLI_BOLD] = "\033[1m",   [CLI_GOOD] = "\033[32m",
+		[CLI_WARNING] = "\033[33m", [CLI_BAD] = "\033[1;31m",
+	};
+	static int colour = -1;
+
+	if (colour < 0)
+		colour = isatty(STDOUT_FILENO) && getenv("NO_COLOR") == NULL;
+	return colour ? sequences[style] : "";
+}
+
+static void
+add_number(struct util_fields *fields, const char *name, uint64_t value)
+{
+	/* jansson's integers are signed, and a real would lose digits. */
+	json_object_set_new(UTIL_CONTAINER(fields, struct cli_json, fields)->object, name,
+			    value <= INT64_MAX ? json_integer((json_int_t)value)
+					       : json_sprintf("%" PRIu64, value));
+}
+
+static void
+add_text(struct util_fields *fields, const char *name, const char *value)
+{
+	json_object_set_new(UTIL_CONTAINER(fields, struct cli_json, fields)->object, name,
+			    json_string(value));
+}
+
+struct cli_json
+cli_json_new(void)
+{
+	return (struct cli_json){{add_number, add_text}, json_object()};
+}
+
+void
+cli_json_print(json_t *value)
+{
+	json_dumpf(value, stdout, JSON_ENSURE_ASCII);
+	putchar('\n');
+	json_decref(value);
+}

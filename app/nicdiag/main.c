@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli.h"
+
+static const struct subcommand {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} subcommands[] = {
+	{"explain", explain_main, "say what the errors in a log or a paste mean"},
+	{"decode", decode_main, "decode firmware trace blocks or a capture"},
+	{"doctor", doctor_main, "check this host, and give the --vdev to use"},
+	{"watch", watch_main, "follow a running application"},
+	{"show", show_main, "print a journal, live or left by a crash"},
+	{"metrics", metrics_main, "export to Prometheus"},
+	{"report", report_main, "write one HTML file for a colleague or a vendor"},
+};
+
+static void
+usage(FILE *out)
+{
+	fputs("Usage: dpdk-nicdiag SUBCOMMAND [OPTION]...\n\n", out);
+	for (size_t i = 0; i < UTIL_DIM(subcommands); i++)
+		fprintf(out, "  %-9s%s\n", subcommands[i].name, subcommands[i].summary);
+	fputs("\nEach subcommand has --help. --version prints the version.\n"
+	      "Exit status: 0; 1 if nothing was found or a check failed; 2 for bad use.\n\n"
+	      "Examples:\n"
+	      "  dmesg | dpdk-nicdiag explain\n"
+	      "  dpdk-nicdiag doctor\n"
+	      "  dpdk-nicdiag watch\n",
+	      out);
+}
+
+static int
+dispatch(int argc, char **argv)
+{
+	static char title[32];
+
+	if (argc < 2) {
+		usage(stderr);
+		return CLI_BAD_USE;
+	}
+	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+		usage(stdout);
+		return CLI_OK;
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		puts("dpdk-nicdiag " NICDIAG_VERSION);
+		return CLI_OK;
+	}
+	for (size_t i = 0; i < UTIL_DIM(subcommands); i++) {
+		if (strcmp(argv[1], subcommands[i].name) != 0)
+			continue;
+		snprintf(title, sizeof(title), "dpdk-nicdiag %s", subcommands[i].name);
+		argv[1] = title;
+		return subcommands[i].run(argc - 1, argv + 1);
+	}
+	return cli_fail(CLI_BAD_USE, "no subcommand '%s'; see dpdk-nicdiag --help", argv[1]);
+}
+
+int
+main(int argc, char **argv)
+{
+	int status = dispatch(argc, argv);
+
+	if (fflush(stdout) != 0 || ferror(stdout))
+		return cli_fail(CLI_BAD_USE, "cannot write the output: %s", strerror(errno));
+	return status;
+}

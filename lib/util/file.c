@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util.h"
+
+#define PRIVATE_MODE 0600
+
+static int
+make_private(int fd, const char *path, int flags, struct util_error *error)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) != 0)
+		return util_fail(error, errno, "cannot examine %s: %s", path, strerror(errno));
+	if (!S_ISREG(status.st_mode))
+		return util_fail(error, EINVAL, "%s is not a regular file", path);
+	if (status.st_uid != geteuid())
+		return util_fail(error, EPERM, "%s belongs to another user", path);
+	if (status.st_nlink > 1)
+		return util_fail(error, EMLINK, "%s is a hard link to another file", path);
+	if (fchmod(fd, PRIVATE_MODE) != 0 || ((flags & O_TRUNC) != 0 && ftruncate(fd, 0) != 0))
+		return util_fail(error, errno, "cannot prepare %s: %s", path, strerror(errno));
+	return 0;
+}
+
+int
+util_open_private(const char *path, int flags, struct util_error *error)
+{
+	int fd = open(path, (flags & ~O_TRUNC) | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, PRIVATE_MODE);
+	int ret;
+
+	if (fd < 0 && errno == ELOOP)
+		return util_fail(error, ELOOP, "%s is a symbolic link, which is not followed",
+				 path);
+	if (fd < 0)
+		return util_fail(error, errno, "cannot open %s: %s", path, strerror(errno));
+	ret = make_private(fd, path, flags, error);
+	if (ret < 0) {
+		close(fd);
+		return ret;
+	}
+	return fd;
+}
