@@ -32,10 +32,11 @@ struct monitor_port {
 	/* Command thread: the device has gone, and every object on it must be let go now. */
 	void (*device_lost)(struct monitor_port *port, struct devx *devx);
 	/*
-	 * Poll step, for each error event: if the queue is the port's, marks it and adds the port
-	 * and queue ids. Memory only.
+	 * Poll step, for each error event; memory only. Returns true if the queue is the port's.
+	 * The port then reports the error itself, unless it has seen that failure's CQE: only it
+	 * knows whether an event that comes late is about a queue that has since been healed.
 	 */
-	void (*claim)(struct monitor_port *port, struct fault_error *error);
+	bool (*claim)(struct monitor_port *port, const struct fault_error *error);
 };
 
 /* The next three are for the command thread only. */
