@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The init segment at the start of BAR 0: version, health and clock. A part of prm.h. */
+
+#ifndef PRM_HEALTH_H
+#define PRM_HEALTH_H
+
+enum {
+	PRM_INIT_FW_MINOR = PRM_FIELD(0x00, 31, 16),
+	PRM_INIT_FW_MAJOR = PRM_FIELD(0x00, 15, 0),
+	PRM_INIT_CMD_REVISION = PRM_FIELD(0x04, 31, 16),
+	PRM_INIT_FW_SUBMINOR = PRM_FIELD(0x04, 15, 0),
+	PRM_INIT_INTERFACE = PRM_FIELD(0x14, 10, 8),
+	PRM_INIT_INITIALIZING = PRM_FIELD(0x1fc, 31, 31),
+	PRM_INIT_HEALTH_AT = 0x200,
+	PRM_INIT_TIMER_HIGH = PRM_FIELD(0x1000, 31, 0),
+	PRM_INIT_TIMER_LOW = PRM_FIELD(0x1004, 31, 0),
+	PRM_INIT_HEALTH_COUNTER = PRM_FIELD(0x1010, 23, 0),
+	PRM_INIT_BYTES = 0x2000, /* as far as these fields go, in whole pages */
+	PRM_CMD_REVISION = 5,
+};
+
+enum prm_interface {
+	PRM_INTERFACE_FULL = 0,
+	PRM_INTERFACE_DISABLED = 1,
+	PRM_INTERFACE_NO_DRAM = 2,
+	PRM_INTERFACE_RESET = 7,
+};
+
+/* Older firmware has five assert words, and neither time nor severity. */
+enum {
+	PRM_HEALTH_BYTES = 0x40,
+	PRM_HEALTH_ASSERT_AT = 0x00,
+	PRM_HEALTH_ASSERT_WORDS = 6,
+	PRM_HEALTH_EXIT_POINTER = PRM_FIELD(0x20, 31, 0),
+	PRM_HEALTH_CALLER = PRM_FIELD(0x24, 31, 0),
+	PRM_HEALTH_TIME = PRM_FIELD(0x2c, 31, 0),
+	PRM_HEALTH_FW_VERSION = PRM_FIELD(0x30, 31, 0),
+	PRM_HEALTH_HW_ID = PRM_FIELD(0x34, 31, 0),
+	PRM_HEALTH_RFR = PRM_FIELD(0x38, 31, 31), /* firmware asks for a reset */
+	PRM_HEALTH_CRR = PRM_FIELD(0x38, 30, 30), /* ... for a cold one */
+	PRM_HEALTH_SEVERITY_VALID = PRM_FIELD(0x38, 27, 27),
+	PRM_HEALTH_SEVERITY = PRM_FIELD(0x38, 26, 24),
+	PRM_HEALTH_PROCESSOR = PRM_FIELD(0x3c, 31, 24),
+	PRM_HEALTH_SYNDROME = PRM_FIELD(0x3c, 23, 16),
+	PRM_HEALTH_EXT_SYNDROME = PRM_FIELD(0x3c, 15, 0),
+};
+
+#endif /* PRM_HEALTH_H */
