@@ -56,7 +56,8 @@ enum capture_kind {
 	/* Nothing follows these. */
 	CAPTURE_CLOSED,
 	CAPTURE_FULL, /* the writer reached its size limit */
-	CAPTURE_CUT_SHORT, /* the writer was killed or is still running, or the copy is partial */
+	CAPTURE_UNCLOSED, /* the writer was killed, or is still running */
+	CAPTURE_TRUNCATED, /* the file ends inside a record */
 };
 
 /* The pointers last until the next read. */

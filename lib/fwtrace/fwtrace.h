@@ -88,6 +88,7 @@ enum {
 
 struct fwtrace_message {
 	uint64_t ticks;
+	uint32_t address; /* of its format; 0 if its head never came */
 	uint8_t event_id;
 	uint8_t flags;
 };

@@ -1,0 +1,280 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Prints a message as printf would, without ever handing it the firmware's text. Each function
+ * returns the end of what it wrote, and may overwrite FORMAT_CHUNK bytes beyond that.
+ */
+
+#include <stdlib.h>
+
+#include "assembly.h"
+#include "digits.h"
+
+/*
+ * No run of literal text, padding, zeros or string is written longer than a message, and
+ * rendering stops after the conversion that passes the end. That takes four runs, and some digits.
+ */
+#define DRAFT_SIZE (5 * FWTRACE_TEXT_SIZE)
+#define PUT_CONSTANT(out, text) ((char *)mempcpy(out, text, sizeof(text) - 1))
+
+/* A conversion's field, once its '*' words are known. */
+struct field {
+	int64_t width;
+	int64_t precision; /* negative if there is none */
+	unsigned int flags;
+};
+
+static inline char *
+put_chunks(char *out, const char *text, size_t length)
+{
+	size_t done = 0;
+
+	do {
+		memcpy(out + done, text + done, FORMAT_CHUNK);
+		done += FORMAT_CHUNK;
+	} while (done < length);
+	return out + length;
+}
+
+static inline char *
+put_run(char *out, char byte, int64_t count)
+{
+	size_t length = MIN(MAX(count, 0), FWTRACE_TEXT_SIZE);
+	size_t done = 0;
+
+	do {
+		memset(out + done, byte, FORMAT_CHUNK);
+		done += FORMAT_CHUNK;
+	} while (done < length);
+	return out + length;
+}
+
+static char *
+put_word(char *out, uint32_t word)
+{
+	return digits_hex(PUT_CONSTANT(out, "0x"), word, 8, 'x');
+}
+
+static char *
+pad_before(char *out, const struct field *field, int64_t length)
+{
+	return put_run(out, ' ', field->flags & CONVERT_LEFT ? 0 : field->width - length);
+}
+
+static char *
+pad_after(char *out, const struct field *field, int64_t length)
+{
+	return put_run(out, ' ', field->flags & CONVERT_LEFT ? field->width - length : 0);
+}
+
+static char *
+put_text(char *out, const struct field *field, const char *text, size_t length)
+{
+	out = pad_before(out, field, (int64_t)length);
+	out = mempcpy(out, text, MIN(length, FWTRACE_TEXT_SIZE));
+	return pad_after(out, field, (int64_t)length);
+}
+
+static char *
+put_string(char *out, const struct field *field, const struct catalog *catalog, uint32_t address)
+{
+	const char *string = catalog_string(catalog, address);
+	int64_t most = field->precision < 0 ? FORMAT_MAX_LENGTH : field->precision;
+
+	if (string == NULL)
+		return put_word(out, address);
+	return put_text(out, field, string, strnlen(string, MIN(most, FORMAT_MAX_LENGTH)));
+}
+
+static char *
+put_digits(char *out, char letter, uint64_t value)
+{
+	if (letter == 'x' || letter == 'X')
+		return digits_hex64(out, value, 1, letter);
+	return letter == 'o' ? digits_octal(out, value) : digits_decimal64(out, value);
+}
+
+/* Writes the sign or the 0x, and leaves the magnitude in @value. */
+static char *
+put_prefix(char *out, const struct field *field, char letter, unsigned int bits, uint64_t *value)
+{
+	uint64_t mask = UINT64_MAX >> (64 - bits);
+
+	*value &= mask;
+	if (letter == 'd' || letter == 'i') {
+		if (*value > mask / 2) {
+			*value = -*value & mask;
+			*out++ = '-';
+		} else if (field->flags & (CONVERT_PLUS | CONVERT_SPACE)) {
+			*out++ = field->flags & CONVERT_PLUS ? '+' : ' ';
+		}
+	} else if ((field->flags & CONVERT_ALTERNATE) && *value != 0 &&
+		   (letter == 'x' || letter == 'X')) {
+		*out++ = '0';
+		*out++ = letter;
+	}
+	return out;
+}
+
+static char *
+put_integer(char *out, const struct field *field, char letter, unsigned int bits, uint64_t value)
+{
+	char prefix[2] = {0};
+	char digits[FORMAT_CHUNK];
+	int64_t prefix_length = put_prefix(prefix, field, letter, bits, &value) - prefix;
+	int64_t digit_count = value == 0 ? 0 : put_digits(digits, letter, value) - digits;
+	int64_t zeros = MAX((field->precision < 0 ? 1 : field->precision) - digit_count, 0);
+	int64_t length;
+
+	if (letter == 'o' && (field->flags & CONVERT_ALTERNATE))
+		zeros = MAX(zeros, 1);
+	if ((field->flags & (CONVERT_ZERO | CONVERT_LEFT)) == CONVERT_ZERO && field->precision < 0)
+		zeros = MAX(zeros, field->width - prefix_length - digit_count);
+	length = prefix_length + zeros + digit_count;
+
+	out = pad_before(out, field, length);
+	memcpy(out, prefix, sizeof(prefix));
+	out = put_run(out + prefix_length, '0', zeros);
+	out = put_chunks(out, digits, digit_count);
+	return pad_after(out, field, length);
+}
+
+static char *
+put_pointer(char *out, struct field *field, uint64_t value)
+{
+	if (value == 0)
+		return put_text(out, field, "(nil)", strlen("(nil)"));
+	field->flags |= CONVERT_ALTERNATE;
+	return put_integer(out, field, 'x', 64, value);
+}
+
+static inline uint64_t
+join(const uint32_t *words)
+{
+	return (uint64_t)words[0] << 32 | words[1];
+}
+
+/* Out of line, so that the usual conversions keep their registers. */
+__attribute__((noinline)) static char *
+put_general(char *out, const struct conversion *conversion, const uint32_t *words,
+	    const struct catalog *catalog)
+{
+	struct field field = {conversion->width, conversion->precision, conversion->flags};
+	uint64_t value;
+	char character;
+
+	if (field.flags & CONVERT_WIDTH_WORD) {
+		field.width = (int32_t)*words++;
+		field.flags |= field.width < 0 ? CONVERT_LEFT : 0;
+		field.width = llabs(field.width);
+	}
+	if (field.flags & CONVERT_PRECISION_WORD)
+		field.precision = (int32_t)*words++;
+	value = conversion->bits == 64 ? join(words) : *words;
+
+	switch (conversion->kind) {
+	case CONVERT_CHARACTER:
+		character = (char)value;
+		return put_text(out, &field, &character, 1);
+	case CONVERT_STRING:
+		return put_string(out, &field, catalog, value);
+	case CONVERT_POINTER:
+		return put_pointer(out, &field, value);
+	case CONVERT_WORD:
+		return digits_hex64(PUT_CONSTANT(out, "0x"), value, conversion->bits / 4, 'x');
+	default:
+		return put_integer(out, &field, conversion->letter, conversion->bits, value);
+	}
+}
+
+static inline char *
+put_decimal(char *out, uint32_t word, char letter)
+{
+	uint32_t negative = word >> 31 & (letter != 'u');
+
+	*out = '-';
+	return digits_decimal(out + negative, (word ^ -negative) + negative);
+}
+
+static char *
+put_format(char *out, const struct format *format, const struct assembly *assembly)
+{
+	const struct conversion *end = &format->conversions[format->count];
+	const char *limit = out + FWTRACE_TEXT_SIZE;
+	const char *literal = (const char *)end;
+	const uint32_t *words = &assembly->words[1];
+	unsigned int missing = assembly->awaited >> 1;
+
+	for (const struct conversion *next = format->conversions; next < end; next++) {
+		out = put_chunks(out, literal, next->literal_length);
+		literal += next->literal_length;
+		if (missing != 0 && (missing & ((1U << next->words) - 1)) != 0)
+			out = PUT_CONSTANT(out, FORMAT_MISSING);
+		else if (next->kind == CONVERT_HEX)
+			out = digits_hex(out, *words, next->precision, next->letter);
+		else if (next->kind == CONVERT_DECIMAL)
+			out = put_decimal(out, *words, next->letter);
+		else if (next->kind == CONVERT_HEX64)
+			out = digits_hex64(out, join(words), next->precision, next->letter);
+		else
+			out = put_general(out, next, words, assembly->catalog);
+		if (out >= limit)
+			return out;
+		words += next->words;
+		missing >>= next->words;
+	}
+	return put_chunks(out, literal, format->tail_length);
+}
+
+static char *
+put_raw_words(char *out, const struct assembly *assembly)
+{
+	if (assembly->present & ASSEMBLY_HEAD) {
+		out = put_word(PUT_CONSTANT(out, "<unknown string "), assembly->words[0]);
+		*out++ = '>';
+	} else {
+		out = PUT_CONSTANT(out, "<missing string>");
+	}
+	for (unsigned int tdsn = 1; assembly->present >> tdsn != 0; tdsn++) {
+		*out++ = ' ';
+		if (assembly->present >> tdsn & 1)
+			out = put_word(out, assembly->words[tdsn]);
+		else
+			out = PUT_CONSTANT(out, FORMAT_MISSING);
+	}
+	return out;
+}
+
+/* For a message that may be too long, or hold bytes that are not printable. */
+__attribute__((noinline)) static char *
+put_checked(char *out, const struct format *format, struct assembly *assembly)
+{
+	char draft[DRAFT_SIZE];
+	size_t length = put_format(draft, format, assembly) - draft;
+	size_t escaped_length = length + format_count_unprintable(draft, length) * strlen("xNN");
+
+	if (escaped_length >= FWTRACE_TEXT_SIZE)
+		assembly->message.flags |= FWTRACE_TRUNCATED;
+	else if (escaped_length == length)
+		return mempcpy(out, draft, length);
+	return out + util_escape(out, FWTRACE_TEXT_SIZE, draft, length);
+}
+
+size_t
+fwtrace_message_text(struct fwtrace_message *message, char text[FWTRACE_TEXT_SIZE])
+{
+	struct assembly *assembly = UTIL_CONTAINER(message, struct assembly, message);
+	const struct format *format = NULL;
+	char *end;
+
+	if ((message->flags & FWTRACE_UNKNOWN_STRING) == 0)
+		format = catalog_format(assembly->catalog, message->address);
+	if (format == NULL)
+		end = put_raw_words(text, assembly);
+	else if (format->simple)
+		end = put_format(text, format, assembly);
+	else
+		end = put_checked(text, format, assembly);
+	*end = '\0';
+	return end - text;
+}
