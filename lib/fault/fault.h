@@ -140,6 +140,54 @@ bool fault_from_wc(struct fault_error *error, enum fault_vendor vendor, uint32_t
 bool fault_from_async_event(struct fault_error *error, enum fault_vendor vendor,
 			    uint32_t event_type, uint32_t number);
 
+/* As fault_from_wc(), for a source that gives only the CQE's syndrome. */
+bool fault_from_syndrome(struct fault_error *error, enum fault_vendor vendor, uint8_t syndrome);
+
+/*
+ * Set the QP's type and state from an enum ibv_qp_type and an enum ibv_qp_state, which RDMA netlink
+ * uses too. A value with no equivalent in mlx5's numbering stays absent.
+ */
+void fault_set_verbs_type(struct fault_error *error, unsigned int type);
+void fault_set_verbs_state(struct fault_error *error, unsigned int state);
+
+/*
+ * Reads one of net_mlx5's error dump files, which may be half written. Returns 0, -EINVAL if @text
+ * is something else, or -EAGAIN if more of the file would add to @error. Even then @error holds
+ * what is known, once error->present is not 0. The port and the queue are only in the file's name.
+ */
+int fault_from_dump(struct fault_error *error, const char *text, size_t length);
+
+#define FAULT_DUMP_ROW_SIZE 16
+
+enum fault_dump_ring {
+	FAULT_DUMP_CQ,
+	FAULT_DUMP_WQ,
+};
+
+/* The same search through a dump's rings, for a caller that has its own way to read the rows. */
+struct fault_dump {
+	struct fault_error error;
+	bool done; /* no further row can add to the error */
+	uint8_t ring;
+	bool unpadded; /* CQEs are known to lie 64 bytes apart, not 128 */
+	uint32_t cq_ci;
+	uint32_t ring_size;
+	uint32_t next_offset;
+	uint32_t filled;
+	uint8_t block[FAULT_RAW_SIZE];
+	struct fault_dump_candidate {
+		bool found;
+		uint32_t age;
+		uint8_t cqe[FAULT_RAW_SIZE];
+	} best[2]; /* for each of those two distances */
+};
+
+/* The numbers are those of the dump's first line. */
+void fault_dump_start(struct fault_dump *dump, enum fault_queue queue_type, uint32_t queue,
+		      uint8_t syndrome, uint16_t wqe_counter, uint32_t cq_ci);
+void fault_dump_ring(struct fault_dump *dump, enum fault_dump_ring ring, uint32_t size);
+void fault_dump_row(struct fault_dump *dump, uint32_t offset, const uint8_t *row);
+
 enum fault_verdict {
 	FAULT_HEALTH_UNKNOWN, /* nothing could be read */
 	FAULT_HEALTH_OK,
@@ -188,8 +236,57 @@ const char *fault_source_name(unsigned int source);
 const char *fault_queue_name(unsigned int queue_type);
 const char *fault_verdict_name(unsigned int verdict);
 const char *fault_event_name(const void *eqe);
+const char *fault_vendor_name(unsigned int vendor);
+const char *fault_wc_status_name(unsigned int status);
+const char *fault_wqe_opcode_name(unsigned int opcode);
+const char *fault_qp_type_name(unsigned int type);
+const char *fault_qp_state_name(unsigned int state);
+const char *fault_health_syndrome_name(unsigned int syndrome);
+/* The product that a health buffer's hardware id stands for, or NULL. */
+const char *fault_chip_name(uint32_t hw_id);
 /* A syslog level: how much an operator should care. */
 int fault_event_level(const void *eqe);
+
+/* What a finding means. No member is NULL. */
+struct fault_meaning {
+	const char *meaning;
+	const char *look_at;
+	const char *check;
+};
+
+const struct fault_meaning *fault_error_meaning(const struct fault_error *error);
+const struct fault_meaning *fault_cause_meaning(unsigned int cause, unsigned int side);
+const struct fault_meaning *fault_event_meaning(const void *eqe);
+const struct fault_meaning *fault_health_meaning(const struct fault_health *health);
+const struct fault_meaning *fault_health_syndrome_meaning(unsigned int syndrome);
+const struct fault_meaning *fault_command_status_meaning(unsigned int status);
+
+#define FAULT_ANY (-1)
+
+/* What is known of a vendor syndrome. No table is published, so each row names its evidence. */
+struct fault_vendor_syndrome {
+	uint8_t vendor;
+	uint8_t syndrome;
+	uint8_t vendor_syndrome;
+	int16_t hw_syndrome; /* or FAULT_ANY */
+	const char *meaning; /* "unknown" for a value that has only been observed */
+	const char *evidence;
+};
+
+/* The rows in turn, then NULL. */
+const struct fault_vendor_syndrome *fault_vendor_syndrome_at(size_t index);
+/* NULL if no row fits all that @error shows. */
+const struct fault_vendor_syndrome *fault_vendor_syndrome_find(const struct fault_error *error);
+
+/* A failed firmware command's syndrome, which is a number space of its own. */
+struct fault_command_syndrome {
+	uint32_t syndrome;
+	const char *meaning;
+	const char *evidence;
+};
+
+const struct fault_command_syndrome *fault_command_syndrome_at(size_t index);
+const struct fault_command_syndrome *fault_command_syndrome_find(uint32_t syndrome);
 
 /* Every value that is present, then what it means. */
 void fault_error_fields(const struct fault_error *error, struct util_fields *fields);
@@ -211,5 +308,16 @@ struct fault_counter {
 
 /* By the kernel's or the device's name, with no prefix of ours. NULL if it is not known. */
 const struct fault_counter *fault_counter_find(const char *name);
+
+/* The counters that one source offers. */
+struct fault_counter_group {
+	const char *title;
+	const char *scope; /* whose traffic they count */
+	const struct fault_counter *counters;
+	size_t count;
+};
+
+/* The groups in turn, then NULL. */
+const struct fault_counter_group *fault_counter_group_at(size_t index);
 
 #endif /* FAULT_H */
