@@ -13,6 +13,7 @@
 #define FWTRACE_BLOCK_EVENTS 32
 #define FWTRACE_TICKS_MASK ((UINT64_C(1) << 53) - 1)
 #define FWTRACE_TEXT_SIZE 512
+#define FWTRACE_LINE_SIZE (FWTRACE_TEXT_SIZE + 32)
 
 /* All that the device's registers can describe. */
 #define FWTRACE_MAX_SECTIONS 8
@@ -104,6 +105,9 @@ struct fwtrace_sink {
  * it applies. Returns the length.
  */
 size_t fwtrace_message_text(struct fwtrace_message *message, char text[FWTRACE_TEXT_SIZE]);
+
+/* The same, after "[0x<ticks>] <lost> [0x<event id>] ", as Linux prints it. */
+size_t fwtrace_message_line(struct fwtrace_message *message, char line[FWTRACE_LINE_SIZE]);
 
 /* What the stream held besides messages. */
 struct fwtrace_counts {

@@ -278,3 +278,15 @@ fwtrace_message_text(struct fwtrace_message *message, char text[FWTRACE_TEXT_SIZ
 	*end = '\0';
 	return end - text;
 }
+
+size_t
+fwtrace_message_line(struct fwtrace_message *message, char line[FWTRACE_LINE_SIZE])
+{
+	char *out = digits_hex64(PUT_CONSTANT(line, "[0x"), message->ticks, 1, 'x');
+
+	out = PUT_CONSTANT(out, "] ");
+	*out++ = message->flags & FWTRACE_LOST ? '1' : '0';
+	out = digits_hex(PUT_CONSTANT(out, " [0x"), message->event_id, 1, 'x');
+	out = PUT_CONSTANT(out, "] ");
+	return out - line + fwtrace_message_text(message, out);
+}
