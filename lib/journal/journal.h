@@ -51,6 +51,26 @@ struct journal_loss {
 	uint64_t damaged;
 };
 
+enum journal_state {
+	JOURNAL_LIVE, /* a process is writing it */
+	JOURNAL_CLOSED,
+	JOURNAL_CRASHED, /* never closed, and nobody is writing it; a copy of a live one too */
+};
+
+/* The condition of the file when it was opened. */
+struct journal_status {
+	enum journal_state state;
+	uint64_t closed_ns;
+	uint64_t missing_bytes; /* the file has been cut short */
+	bool header_damaged; /* the info is then empty, and the state is not known */
+};
+
+/* Where an earlier run's journal is kept: these are appended to the path. */
+#define JOURNAL_KEPT_CLOSED ".previous"
+#define JOURNAL_KEPT_CRASH ".crash"
+#define JOURNAL_KEPT_OLDER ".crash-older"
+#define JOURNAL_KEPT_REPEAT ".crash-repeat"
+
 #define JOURNAL_CURSOR_SIZE 128
 
 struct journal;
@@ -73,6 +93,7 @@ void journal_set_fw_ver(struct journal *journal, const char *fw_ver);
 
 /* The readers' side, safe from any number of threads beside the writer. */
 void journal_get_info(const struct journal *journal, struct journal_info *info);
+void journal_get_status(const struct journal *journal, struct journal_status *status);
 /* The place after the newest record. */
 void journal_end(const struct journal *journal, struct journal_cursor *cursor);
 /*

@@ -13,6 +13,7 @@
 #define RECORD_TEXT_SIZE 512
 #define RECORD_NAME_SIZE 64
 #define RECORD_LINE_SIZE 1024
+#define RECORD_ESCAPED_SIZE (4 * RECORD_TEXT_SIZE) /* any record's text, made printable */
 
 enum record_kind {
 	RECORD_FW = 1,
@@ -142,6 +143,13 @@ size_t record_size(const struct record *record);
 const char *record_kind_name(unsigned int kind);
 const char *record_gap_name(unsigned int cause);
 const char *record_tracer_name(unsigned int state);
+
+/* A firmware message's length, whatever an untrusted record claims. */
+static inline size_t
+record_fw_length(const struct record_fw *fw)
+{
+	return MIN(fw->length, sizeof(fw->msg) - 1);
+}
 
 /* A syslog level: how much an operator should care. */
 int record_level(const struct record *record);

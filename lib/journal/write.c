@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The writer's side: stores to the mapping, and nothing else. */
+
+#include <string.h>
+
+#include "journal_format.h"
+
+/*
+ * Release: whoever sees a word also sees every word stored before it. A slot's tag goes first, so
+ * a reader that has copied any new word then finds a new tag; its lane's count goes last, so a
+ * reader that sees the count finds the record finished.
+ */
+static inline void
+store(void *to, uint64_t word)
+{
+	__atomic_store_n((journal_word *)to, word, __ATOMIC_RELEASE);
+}
+
+static inline void
+store_words(void *to, const void *from, size_t size)
+{
+#pragma GCC unroll 4
+	for (size_t i = 0; i < size / sizeof(journal_word); i++)
+		store((journal_word *)to + i, ((const journal_word *)from)[i]);
+}
+
+static enum journal_lane
+gap_lane(const struct record_gap *gap)
+{
+	switch (gap->cause) {
+	case RECORD_GAP_TRACE_OVERRUN:
+	case RECORD_GAP_TRACE_RATE:
+	case RECORD_GAP_TRACE_RESTART:
+	case RECORD_GAP_KERNEL_TRACE:
+		return JOURNAL_TRACES;
+	case RECORD_GAP_ERROR_FIFO:
+		return JOURNAL_ERRORS;
+	default:
+		return JOURNAL_EVENTS;
+	}
+}
+
+static enum journal_lane
+lane_of(const struct record *record)
+{
+	switch (record->kind) {
+	case RECORD_FW:
+		return JOURNAL_TRACES;
+	case RECORD_GAP:
+		return gap_lane(&record->gap);
+	case RECORD_QP_ERROR:
+		return record->error.cause == FAULT_CAUSE_FLUSHED ? JOURNAL_FLUSHES
+								  : JOURNAL_ERRORS;
+	case RECORD_EVENT:
+		return JOURNAL_EVENTS;
+	case RECORD_COUNTER:
+	case RECORD_FLUSHES:
+	case RECORD_RECOVERY:
+		return JOURNAL_ROUTINE;
+	default:
+		return JOURNAL_STATUS;
+	}
+}
+
+uint64_t
+journal_append(struct journal *journal, struct record *record)
+{
+	struct journal_progress *progress = &journal->header->progress;
+	enum journal_lane lane = lane_of(record);
+	struct journal_head *head = &progress->heads[lane];
+	uint64_t position = head->count;
+	char *slot = journal->bytes + slot_offset(lane, position);
+	size_t size = record_size(record);
+	uint64_t tag = slot_tag(position, size);
+
+	record->seq = progress->seq + 1;
+	store(slot + offsetof(struct journal_slot, tag), tag);
+	store_words(slot + SLOT_OVERHEAD, record, size);
+	store(slot + offsetof(struct journal_slot, checksum), slot_checksum(tag, record, size));
+	store(&head->count, position + 1);
+	store(&head->inverse, ~(position + 1));
+	store(&progress->seq, record->seq);
+	return position * JOURNAL_LANES + lane;
+}
+
+void
+journal_set_flushes(struct journal *journal, uint64_t place, uint32_t flushes)
+{
+	unsigned int lane = place % JOURNAL_LANES;
+	uint64_t position = place / JOURNAL_LANES;
+	char *slot = journal->bytes + slot_offset(lane, position);
+	char *word = slot + offsetof(struct journal_slot, record.kind);
+	struct record record;
+
+	static_assert(offsetof(struct record, kind) + sizeof(journal_word) == RECORD_HEAD_SIZE,
+		      "the kind, the flags and the count share a word");
+	if (*(const journal_word *)slot >> TAG_LENGTH_BITS != position)
+		return;
+	memcpy(&record, slot + SLOT_OVERHEAD, RECORD_HEAD_SIZE);
+	if (record.kind != RECORD_QP_ERROR)
+		return;
+	record.flushes = flushes;
+	store_words(word, (const char *)&record + offsetof(struct record, kind),
+		    sizeof(journal_word));
+}
+
+void
+journal_set_fw_ver(struct journal *journal, const char *fw_ver)
+{
+	struct journal_header *header = journal->header;
+	struct journal_sealed_info sealed = header->copies[0];
+
+	memset(sealed.info.fw_ver, 0, sizeof(sealed.info.fw_ver));
+	memcpy(sealed.info.fw_ver, fw_ver, strnlen(fw_ver, sizeof(sealed.info.fw_ver) - 1));
+	sealed.checksum = info_checksum(&sealed.info);
+	for (size_t i = 0; i < UTIL_DIM(header->copies); i++)
+		store_words(&header->copies[i], &sealed, sizeof(sealed));
+}
