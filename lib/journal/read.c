@@ -145,7 +145,8 @@ peek(const struct journal *journal, unsigned int lane, uint64_t *next, struct re
 		 * writer would lose the next one too, so its lead doubles each time.
 		 */
 		count = now;
-		skip_to(next, count - slots + MIN(UINT64_C(1) << laps++, slots / 2), loss);
+		skip_to(next, count - slots + MIN(UINT64_C(1) << laps, slots / 2), loss);
+		laps++;
 	}
 	return false;
 }

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "support.h"
+
+static char scratch[64];
+
+int
+enter_scratch(void **state UTIL_UNUSED)
+{
+	snprintf(scratch, sizeof(scratch), "/dev/shm/nicdiag-journal-XXXXXX");
+	return mkdtemp(scratch) == NULL ? -1 : chdir(scratch);
+}
+
+static int
+remove_entry(const char *path, const struct stat *status UTIL_UNUSED, int type UTIL_UNUSED,
+	     struct FTW *place UTIL_UNUSED)
+{
+	return remove(path);
+}
+
+int
+leave_scratch(void **state UTIL_UNUSED)
+{
+	return chdir("/") != 0 ? -1 : nftw(scratch, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+struct journal *
+must_create(void)
+{
+	struct journal_info info = {.model = 1, .name = "net_nicdiag0", .fw_ver = "22.1.1"};
+	struct journal *journal = NULL;
+	struct util_error error;
+
+	if (journal_create(PATH, &info, &journal, &error) != 0)
+		fail_msg("%s", error.text);
+	return journal;
+}
+
+struct journal *
+must_open(const char *path)
+{
+	struct journal *journal = NULL;
+	struct util_error error;
+
+	if (journal_open(path, &journal, &error) != 0)
+		fail_msg("%s", error.text);
+	return journal;
+}
+
+uint64_t
+mix(uint64_t value)
+{
+	return XXH3_64bits(&value, sizeof(value));
+}
+
+enum journal_lane
+make_record(uint64_t seq, struct record *record)
+{
+	uint64_t random = mix(seq);
+	char letter = (char)('a' + seq % 26);
+
+	memset(record, 0, sizeof(*record));
+	record->seq = seq;
+	record->time_ns = random;
+	switch (random % 10) {
+	case 0:
+	case 1:
+		record->kind = RECORD_QP_ERROR;
+		record->error.cause = FAULT_CAUSE_RETRY_EXCEEDED;
+		memset(record->error.wqe, letter, sizeof(record->error.wqe));
+		return JOURNAL_ERRORS;
+	case 2:
+		record->kind = RECORD_QP_ERROR;
+		record->error.cause = FAULT_CAUSE_FLUSHED;
+		return JOURNAL_FLUSHES;
+	case 3:
+		record->kind = RECORD_EVENT;
+		memset(record->eqe, letter, sizeof(record->eqe));
+		return JOURNAL_EVENTS;
+	case 4:
+		record->kind = RECORD_NOTICE;
+		memset(record->notice.text, letter, (random >> 8) % RECORD_TEXT_SIZE);
+		return JOURNAL_STATUS;
+	case 5:
+		record->kind = RECORD_COUNTER;
+		record->counter.value = ~seq;
+		return JOURNAL_ROUTINE;
+	default:
+		record->kind = RECORD_FW;
+		record->fw.length = (random >> 8) % RECORD_TEXT_SIZE;
+		memset(record->fw.msg, letter, record->fw.length);
+		return JOURNAL_TRACES;
+	}
+}
+
+void
+append_records(struct journal *journal, uint64_t first, uint64_t last)
+{
+	for (uint64_t seq = first; seq <= last; seq++) {
+		struct record record;
+
+		make_record(seq, &record);
+		journal_append(journal, &record);
+	}
+}
+
+bool
+is_whole(const struct record *record)
+{
+	struct record expected;
+
+	make_record(record->seq, &expected);
+	if (record->kind == RECORD_QP_ERROR)
+		expected.flushes = record->flushes;
+	return memcmp((const char *)record, (const char *)&expected, sizeof(expected)) == 0;
+}
+
+uint64_t
+read_all(const struct journal *journal, struct journal_loss *loss)
+{
+	struct journal_cursor cursor = {0};
+	struct record record;
+	uint64_t count = 0;
+	uint64_t last = 0;
+
+	*loss = (struct journal_loss){0};
+	for (; journal_next(journal, &cursor, JOURNAL_ALL_LANES, &record, loss); count++) {
+		assert_true(is_whole(&record));
+		assert_true(record.seq > last);
+		last = record.seq;
+	}
+	return count;
+}
