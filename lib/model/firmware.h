@@ -11,6 +11,7 @@
 #include <sys/queue.h>
 
 #include "model.h"
+#include "prm.h"
 
 #define MODEL_NEVER UINT64_MAX
 #define MODEL_CQE_SIZE 64
@@ -32,6 +33,8 @@ struct model_request {
 	struct model_object *created;
 	int status;
 	const char *refusal;
+	/* 0 for the one that stands for @refusal. */
+	uint32_t syndrome;
 };
 
 /* Returns @status. The syndrome is derived from @reason, a literal that also goes to the log. */
@@ -202,7 +205,7 @@ void model_count(struct model *model, const char *name, uint8_t set, uint64_t am
  */
 
 enum model_type {
-	/* Decimal or hex, with K or M for 2^10 or 2^20. */
+	/* Decimal, or hex after 0x, up to @max. */
 	MODEL_NUMBER,
 	/* With a unit; the value is in nanoseconds. */
 	MODEL_DURATION,
@@ -248,6 +251,8 @@ struct model_action {
 	struct model_parameter parameters[MODEL_MAX_PARAMETERS];
 	/* Optional: refuses, when the line is read, what the parameters' types cannot. */
 	int (*check)(const struct model_arguments *arguments, struct util_error *error);
+	/* Optional: called when the line is loaded, however much later it runs. */
+	void (*prepare)(struct model *model, const struct model_arguments *arguments);
 };
 
 /* A switch for `set`, and a tally for `wait` and model_tallies(): a uint64_t in struct model. */

@@ -48,6 +48,8 @@ struct model_host {
 	void (*notice)(void *context, enum model_notice notice);
 	/* Receives a line for each refused command and each action that could not be done. */
 	void (*log)(void *context, const char *line);
+	/* Receives a copy of each block that is written to the trace buffer. */
+	void (*trace_block)(void *context, const void *block);
 	void *context;
 	/* Doorbells come through model_bar_write(). If not, the model polls doorbell records. */
 	bool traps_doorbells;

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What only a device's own driver uses: the command queue and the boot commands. A part of prm.h.
+ */
+
+#ifndef PRM_BOOT_H
+#define PRM_BOOT_H
+
+/* In the init segment. */
+enum {
+	PRM_INIT_QUEUE_HIGH = PRM_FIELD(0x10, 31, 0),
+	PRM_INIT_QUEUE_PAGE = PRM_FIELD(0x14, 31, 12),
+	PRM_INIT_QUEUE_LOG_SIZE = PRM_FIELD(0x14, 7, 4),
+	PRM_INIT_QUEUE_LOG_STRIDE = PRM_FIELD(0x14, 3, 0),
+	PRM_INIT_QUEUE_DOORBELL = PRM_FIELD(0x18, 31, 0), /* a bit for each slot */
+	PRM_INIT_HEALTH_SYNDROME = PRM_FIELD(0x1010, 31, 24),
+};
+
+/* A slot of the command queue holds the first PRM_CMD_BYTES each way; mailboxes hold the rest. */
+enum {
+	PRM_SLOT_LOG_BYTES = 6,
+	PRM_SLOT_BYTES = 0x40,
+	PRM_SLOT_IN_LENGTH = PRM_FIELD(0x04, 31, 0),
+	PRM_SLOT_IN_MAILBOX_64 = 0x08,
+	PRM_SLOT_IN_AT = 0x10,
+	PRM_SLOT_OUT_AT = 0x20,
+	PRM_SLOT_OUT_MAILBOX_64 = 0x30,
+	PRM_SLOT_OUT_LENGTH = PRM_FIELD(0x38, 31, 0),
+	PRM_SLOT_DELIVERY = PRM_FIELD(0x3c, 7, 1),
+	PRM_SLOT_DEVICE_OWNS = PRM_FIELD(0x3c, 0, 0),
+	PRM_DELIVERY_BAD_INPUT_POINTER = 5,
+	PRM_DELIVERY_BAD_INPUT_LENGTH = 7,
+
+	PRM_MAILBOX_DATA_BYTES = 0x200,
+	PRM_MAILBOX_NEXT_64 = 0x230,
+	PRM_MAILBOX_BYTES = 0x240,
+};
+
+enum {
+	PRM_ISSI_OUT_BYTES = 0x70,
+	PRM_ISSI_CURRENT = PRM_FIELD(0x08, 15, 0),
+	PRM_ISSI_SUPPORTS_1 = PRM_FIELD(0x6c, 1, 1),
+
+	PRM_ADAPTER_OUT_BYTES = 0x110,
+	PRM_ADAPTER_IEEE_VENDOR = PRM_FIELD(0x28, 23, 0),
+	PRM_ADAPTER_BOARD_ID_AT = 0x100,
+};
+
+/* More of the general capability page. */
+enum {
+	PRM_CAP_MODULE_EVENT = PRM_FIELD(0x34, 15, 15),
+	PRM_CAP_TEMPERATURE_EVENT = PRM_FIELD(0x38, 15, 15),
+	PRM_CAP_GENERAL_EVENT = PRM_FIELD(0x38, 13, 13),
+	PRM_CAP_UC = PRM_FIELD(0x44, 1, 1),
+	PRM_CAP_MAX_DC_WQE_BYTES = PRM_FIELD(0x58, 15, 0),
+};
+
+/* The 64-bit doorbell that arms a CQ. */
+enum {
+	PRM_CQ_ARM_CONSUMER = PRM_FIELD(0x00, 23, 0),
+	PRM_CQ_ARM_CQN = PRM_FIELD(0x04, 23, 0),
+};
+
+#endif /* PRM_BOOT_H */
