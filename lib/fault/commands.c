@@ -17,7 +17,7 @@ static const struct {
 	{PRM_STATUS_BAD_OPCODE,
 	 {"the firmware does not offer this operation, or not to this function or user", CALLER,
 	  "whether the firmware and the function support it; a monitor that repeats a refused read "
-	  "floods the log but harms nothing else"}},
+	  "floods the log"}},
 	{PRM_STATUS_BAD_PARAM,
 	 {"the firmware rejected a parameter of the command", CALLER,
 	  "its arguments against the device's capabilities and configuration, and that driver and "

@@ -170,6 +170,21 @@ static const struct fault_counter port_counters[] = {
 	 "bits mended by forward error correction, of which some are normal"},
 };
 
+static const struct fault_counter ethtool_counters[] = {
+	{"rx_out_of_buffer",
+	 "packets dropped because one of the interface's queues had no receive buffer", NULL,
+	 "whether the host keeps up: ring sizes, and the load on the receiving cores"},
+	{"rx_wqe_err", "receive completions with an error", NULL, CHECK_FIRST_ERROR},
+	{"tx_cqe_err", "send completions with an error", NULL, CHECK_FIRST_ERROR},
+	{"rx_recover", "times that a failed receive queue was restarted", NULL, CHECK_FIRST_ERROR},
+	{"tx_recover", "times that a failed send queue was restarted", NULL, CHECK_FIRST_ERROR},
+	{"rx_steer_missed_packets", "received packets that matched no steering rule", NULL,
+	 "the steering rules, if these packets were wanted"},
+	{"rx_oversize_pkts_buffer",
+	 "received packets dropped because they were larger than the receive buffer", NULL,
+	 "the MTU against the size of receive buffers"},
+};
+
 static const struct fault_counter mlx4_counters[] = {
 	{"rq_num_lle", "messages too long for their receive buffer", NULL, CHECK_SIZES},
 	{"sq_num_lle", "send requests with a bad length", NULL, CHECK_REQUESTS},
@@ -240,6 +255,7 @@ static const struct fault_counter_group groups[] = {
 	GROUP("mlx5 congestion counters", "the device's RoCE traffic", congestion_counters),
 	GROUP("mlx5 port counters (PPCNT)", "the physical port, for all its functions",
 	      port_counters),
+	GROUP("mlx5e counters (ethtool)", "the kernel's network interface", ethtool_counters),
 	GROUP("mlx4 counters", "the device, or one of its ports", mlx4_counters),
 	GROUP("Soft-RoCE counters", "one Soft-RoCE device, which also has duplicate_request",
 	      rxe_counters),

@@ -47,6 +47,8 @@ fault_from_syndrome(struct fault_error *error, enum fault_vendor vendor, uint8_t
 {
 	const struct outcome *outcome = &by_syndrome[syndrome];
 
+	if (vendor == FAULT_VENDOR_GAUDI)
+		return fault_from_gaudi_syndrome(error, syndrome);
 	*error = (struct fault_error){0};
 	error->present = FAULT_HAS_SYNDROME;
 	error->source = FAULT_SOURCE_CQE;

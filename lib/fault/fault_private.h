@@ -29,6 +29,7 @@ enum qp_state {
 	QP_STATE_SUSPENDED = 9,
 };
 
+bool fault_from_gaudi_syndrome(struct fault_error *error, uint8_t syndrome);
 /* NULL for an unknown syndrome. */
 const struct fault_meaning *fault_gaudi_meaning(uint8_t syndrome);
 

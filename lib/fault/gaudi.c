@@ -77,25 +77,33 @@ fault_gaudi_meaning(uint8_t syndrome)
 	return known != NULL ? &known->meaning : NULL;
 }
 
+bool
+fault_from_gaudi_syndrome(struct fault_error *error, uint8_t syndrome)
+{
+	const struct gaudi_syndrome *known = find(syndrome);
+
+	*error = (struct fault_error){
+		.present = FAULT_HAS_SYNDROME,
+		.source = FAULT_SOURCE_GAUDI,
+		.cause = known != NULL ? known->cause : FAULT_CAUSE_UNKNOWN,
+		.vendor = FAULT_VENDOR_GAUDI,
+		.syndrome = syndrome,
+	};
+	return true;
+}
+
 /* A word has no valid bit, so every one that the indices cover is an error. */
 bool
 fault_from_gaudi(struct fault_error *error, uint32_t word)
 {
-	uint8_t syndrome = word >> SYNDROME_SHIFT & SYNDROME_MASK;
-	const struct gaudi_syndrome *known = find(syndrome);
 	uint32_t stored = htole32(word);
 
-	*error = (struct fault_error){
-		.present = FAULT_HAS_QPN | FAULT_HAS_SYNDROME,
-		.qpn = word & QPN_MASK,
-		.source = FAULT_SOURCE_GAUDI,
-		.cause = known != NULL ? known->cause : FAULT_CAUSE_UNKNOWN,
-		.side = word & REQUESTER_BIT ? FAULT_SIDE_REQUESTER : FAULT_SIDE_RESPONDER,
-		.queue_type = FAULT_QUEUE_QP,
-		.vendor = FAULT_VENDOR_GAUDI,
-		.syndrome = syndrome,
-		.raw_length = sizeof(stored),
-	};
+	fault_from_gaudi_syndrome(error, word >> SYNDROME_SHIFT & SYNDROME_MASK);
+	error->present |= FAULT_HAS_QPN;
+	error->qpn = word & QPN_MASK;
+	error->queue_type = FAULT_QUEUE_QP;
+	error->side = word & REQUESTER_BIT ? FAULT_SIDE_REQUESTER : FAULT_SIDE_RESPONDER;
+	error->raw_length = sizeof(stored);
 	memcpy(error->raw, &stored, sizeof(stored));
 	return true;
 }

@@ -117,6 +117,11 @@ static const struct {
 	  "that its receive buffers are large enough, that its QP allows this operation, and its "
 	  "limit on outstanding reads and atomics"}},
 	{FAULT_CAUSE_REMOTE_ACCESS,
+	 FAULT_SIDE_UNKNOWN,
+	 {"the receiving end refused access to its memory", "the receiving end",
+	  "the key, address and length in the request, the region's remote access flags, and "
+	  "whether it was deregistered while in use"}},
+	{FAULT_CAUSE_REMOTE_ACCESS,
 	 FAULT_SIDE_RESPONDER,
 	 {"this host refused the peer access to its memory", LOOK_BOTH,
 	  "the key, address and length that the peer used, the region's remote access flags, and "
@@ -132,7 +137,7 @@ static const struct fault_meaning migration_failed = {
 	"that the alternate path is loaded at both ends and that its links are up"};
 
 static const struct fault_meaning found_in_error = {
-	"another process's QP is in an error state; a scan cannot show why", "the QP's owner",
+	"the queue was found in an error state, which does not show why", "the queue's owner",
 	"its log for the first error completion; programs also set this state on purpose when they "
 	"disconnect"};
 
@@ -192,6 +197,8 @@ static const struct fault_vendor_syndrome vendor_syndromes[] = {
 	{MLX5, 0x04, 0x53, FAULT_ANY, OBSERVED},
 	{MLX5, 0x04, 0x56, FAULT_ANY, OBSERVED},
 	{MLX5, 0x05, 0xf4, FAULT_ANY, OBSERVED},
+	{MLX5, 0x05, 0xf5, FAULT_ANY, "software had put the queue in the error state",
+	 "a comment in FreeBSD's driver"},
 	{MLX5, 0x05, 0xf9, FAULT_ANY, OBSERVED},
 	{MLX5, 0x06, 0x78, 0x0f, "a UMR had more translation entries than the key holds",
 	 "a vendor's engineer, on the linux-rdma list in 2017"},

@@ -1,0 +1,348 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Reads a log in pieces, and undoes what mail, terminals and web pages have done to it. */
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+#include "scanner.h"
+
+#define READ_SIZE (128U << 10)
+#define RAW_SIZE (MAX_LINE_LENGTH + READ_SIZE)
+#define MARGIN 64 /* readers may look this far outside the text */
+#define TEXT_SIZE (RAW_SIZE + LOOK_BEHIND + LOOK_AHEAD)
+#define MAX_HOST_CHANGES (READ_SIZE / 8) /* more than the lines with a host that one read holds */
+#define NEARLY_FULL 15
+#define MAX_ESCAPE_LENGTH 32
+#define SAME_START 3 /* lines that share this many first characters are of one log */
+
+/* The bytes at which cleaning has something to decide. NUL is one too. */
+#define SPECIAL "\n\r\033\\`*&<^\xc2\xe2\xef\xfe\xff\xa0"
+
+/* A space that ends a line for the readers, but is no line of the input. */
+#define SOFT_BREAK "\r"
+
+#define REPLACE(from, to) \
+	{ \
+		from, sizeof(from) - 1, to \
+	}
+static const struct {
+	const char *from;
+	size_t length;
+	const char *to;
+} replacements[] = {
+	REPLACE("\xc2\xa0", " "),
+	REPLACE("\xa0", " "),
+	REPLACE("\xef\xbb\xbf", ""),
+	REPLACE("\xe2\x80\x8b", ""),
+	REPLACE("\xe2\x80\x99", "'"),
+	REPLACE("\xe2\x80\x9c", "\""),
+	REPLACE("\xe2\x80\x9d", "\""),
+	REPLACE("\xe2\x80\xaf", " "),
+	REPLACE("\xff", ""),
+	REPLACE("\xfe", ""),
+	REPLACE("**", ""),
+	REPLACE("`", ""),
+	REPLACE("\\n", SOFT_BREAK),
+	REPLACE("\\r", SOFT_BREAK),
+	REPLACE("\\t", " "),
+	REPLACE("<br>", SOFT_BREAK),
+	REPLACE("<br/>", SOFT_BREAK),
+	REPLACE("<br />", SOFT_BREAK),
+	REPLACE("&gt;", ">"),
+	REPLACE("&lt;", "<"),
+	REPLACE("&amp;", "&"),
+	REPLACE("&quot;", "\""),
+	REPLACE("&#39;", "'"),
+	REPLACE("&nbsp;", " "),
+};
+
+int
+input_init(struct input *input)
+{
+	char *text = calloc(1, MARGIN + TEXT_SIZE + MARGIN);
+
+	input->text = text != NULL ? text + MARGIN : NULL;
+	input->raw = calloc(1, RAW_SIZE + MARGIN);
+	input->hosts = calloc(MAX_HOST_CHANGES, sizeof(*input->hosts));
+	return input->text != NULL && input->raw != NULL && input->hosts != NULL ? 0 : -ENOMEM;
+}
+
+void
+input_free(struct input *input)
+{
+	if (input->text != NULL)
+		free(input->text - MARGIN);
+	free(input->raw);
+	free(input->hosts);
+}
+
+void
+input_start(struct input *input, FILE *file)
+{
+	*input = (struct input){
+		.file = file, .raw = input->raw, .hosts = input->hosts, .text = input->text};
+	input->hosts[0] = (struct host_change){0};
+}
+
+/* The length of the colour code at @text, as sent or as pagers and loggers show it, or 0. */
+static size_t
+colour_code_length(const char *text)
+{
+	static const char *const starts[] = {"\033[",	 "\033(",	  "^[[",
+					     "\\033[",	 "\\e[",	  "\\x1b[",
+					     "\\u001b[", "\xe2\x90\x9b[", "\xef\xbf\xbd["};
+
+	for (size_t i = 0; i < UTIL_DIM(starts); i++) {
+		size_t length;
+
+		if (*text != starts[i][0] || strncmp(text, starts[i], strlen(starts[i])) != 0)
+			continue;
+		length = strlen(starts[i]);
+		while (length < MAX_ESCAPE_LENGTH && text[length] >= '0' && text[length] <= '?')
+			length++;
+		return is_letter(text[length]) ? length + 1 : 0;
+	}
+	return 0;
+}
+
+/* Handles the special byte at @in, and returns where to go on. */
+static const char *
+clean_special(const char *in, char **out)
+{
+	size_t length = colour_code_length(in);
+
+	if (length > 0)
+		return in + length;
+	for (size_t i = 0; i < UTIL_DIM(replacements); i++) {
+		if (*in == replacements[i].from[0] &&
+		    strncmp(in, replacements[i].from, replacements[i].length) == 0) {
+			*out = mempcpy(*out, replacements[i].to, strlen(replacements[i].to));
+			return in + replacements[i].length;
+		}
+	}
+	/* Markdown escapes punctuation. JSON's own escapes are kept whole, for its strings. */
+	if (in[0] == '\\' && in[1] == '\\')
+		*(*out)++ = *in++;
+	else if (in[0] == '\\' && in[1] != '\0' && strchr("_[]<>*()#+-.|=", in[1]) != NULL)
+		in++;
+	*(*out)++ = *in;
+	return in + 1;
+}
+
+/* Cleans up to the line's end, and returns that. */
+static const char *
+clean_line(const char *in, char **out)
+{
+	for (;;) {
+		size_t plain = strcspn(in, SPECIAL);
+
+		*out = mempcpy(*out, in, plain);
+		in += plain;
+		if (*in == '\n' || *in == '\r')
+			return in;
+		in = clean_special(in, out);
+	}
+}
+
+static struct host_change *
+host_change(const struct input *input, uint64_t index)
+{
+	return &input->hosts[index % MAX_HOST_CHANGES];
+}
+
+const char *
+input_host(struct input *input, uint64_t line)
+{
+	while (input->current_host < input->last_host &&
+	       host_change(input, input->current_host + 1)->line <= line)
+		input->current_host++;
+	return host_change(input, input->current_host)->host;
+}
+
+static void
+note_host(struct input *input, const char *host, size_t length)
+{
+	struct host_change *change = host_change(input, input->last_host);
+
+	length = MIN(length, sizeof(change->host) - 1);
+	if (change->host[length] == '\0' && memcmp(change->host, host, length) == 0)
+		return;
+	if (++input->last_host - input->current_host == MAX_HOST_CHANGES)
+		input->current_host++;
+	change = host_change(input, input->last_host);
+	change->line = input->lines + 1;
+	*(char *)mempcpy(change->host, host, length) = '\0';
+}
+
+/* With the prefixes gone, a statement reads on over a line end. Returns the line's new end. */
+static char *
+remove_prefix(struct input *input, char *line, char *end)
+{
+	struct prefix prefix;
+
+	*end = '\n';
+	prefix = prefix_read(line);
+	if (prefix.stamped || prefix.end != end)
+		note_host(input, prefix.host ?: "", prefix.host_length);
+	if (prefix.end == line)
+		return end;
+	if (prefix.stamped)
+		*line++ = STAMP;
+	memmove(line, prefix.end, end - prefix.end);
+	return line + (end - prefix.end);
+}
+
+/* Whether the line at @next could be the rest of the one that starts at @first. */
+static bool
+continues(const char *first, const char *next)
+{
+	static const char hex[] = "0123456789abcdefABCDEF";
+	size_t word = strlen("00000000");
+
+	if (strspn(next, hex) == word && (next[word] == ':' || next[word] == ' '))
+		return false;
+	return strncmp(first, next, SAME_START) != 0 && strchr("\r\n>[`\033", *next) == NULL;
+}
+
+/*
+ * A terminal breaks lines at exactly its width, which is then the longest and one of the usual
+ * ones. A mailer breaks them between words, and so mostly short of its width.
+ */
+static size_t
+find_wrap_width(const char *raw, const char *end)
+{
+	static const size_t usual[] = {60, 64, 70, 72, 76, 78, 79, 80, 100, 120, 132};
+	size_t longest = 0, full = 0, nearly_full = 0;
+
+	for (const char *line = raw; line < end; line += strcspn(line, "\r\n") + 1)
+		longest = MAX(longest, strcspn(line, "\r\n"));
+	for (const char *line = raw, *next; line < end; line = next) {
+		size_t length = strcspn(line, "\r\n");
+
+		next = line + length + (strncmp(line + length, "\r\n", 2) == 0 ? 2 : 1);
+		if (length + NEARLY_FULL > longest && next < end && continues(line, next))
+			++*(length == longest ? &full : &nearly_full);
+	}
+	for (size_t i = 0; i < UTIL_DIM(usual); i++)
+		if (longest == usual[i] && full > 2 * nearly_full)
+			return longest;
+	return 0;
+}
+
+/* The raw bytes end with a line end at @end. */
+static void
+clean_lines(struct input *input, const char *in, const char *end)
+{
+	char *out = input->text + input->length;
+	const char *first = in;
+	char *line = out;
+	size_t joined = 0;
+
+	while (in < end) {
+		const char *piece = in;
+		bool full;
+
+		in = clean_line(in, &out);
+		full = input->wrap_width > 0 && (size_t)(in - piece) == input->wrap_width;
+		in += in[0] == '\r' && in + 1 < end && in[1] == '\n' ? 2 : 1;
+		joined++;
+		if (full && in < end && continues(first, in))
+			continue;
+		/* Empty lines take the place of those joined, so that line numbers stay right. */
+		out = remove_prefix(input, line, out);
+		for (; joined > 0; joined--, input->lines++)
+			*out++ = '\n';
+		first = in;
+		line = out;
+	}
+	input->length = out - input->text;
+}
+
+/* Logs hold runs of NULs after a crash. Without them, ASCII in UTF-16 is plain ASCII too. */
+static size_t
+remove_nuls(char *bytes, size_t length)
+{
+	char *out = memchr(bytes, '\0', length);
+
+	if (out == NULL)
+		return length;
+	for (const char *in = out; in < bytes + length; in++)
+		if (*in != '\0')
+			*out++ = *in;
+	return out - bytes;
+}
+
+static void
+drop_raw(struct input *input, size_t length)
+{
+	input->raw_length -= length;
+	memmove(input->raw, input->raw + length, input->raw_length + 1);
+}
+
+/* Reads on, and returns how many of the raw bytes are new, or a negative errno. */
+static ssize_t
+read_more(struct input *input)
+{
+	char *fresh = input->raw + input->raw_length;
+	size_t length = fread(fresh, 1, READ_SIZE, input->file);
+
+	if (ferror(input->file))
+		return errno != 0 ? -errno : -EIO;
+	input->ended = length < READ_SIZE;
+	length = remove_nuls(fresh, length);
+	if (length > 0 && input->after_cr && fresh[0] == '\n')
+		memmove(fresh, fresh + 1, --length);
+	if (length > 0)
+		input->after_cr = fresh[length - 1] == '\r';
+	if (input->ended)
+		fresh[length++] = '\n';
+	fresh[length] = '\0';
+	input->raw_length += length;
+	return (ssize_t)length;
+}
+
+/* Only the first line can be long, since it alone began before the @fresh bytes. */
+static void
+skip_long_line(struct input *input, size_t fresh)
+{
+	size_t old = input->raw_length - fresh;
+	size_t length = old + strcspn(input->raw + old, "\r\n");
+
+	if (!input->skipping && length <= MAX_LINE_LENGTH)
+		return;
+	if (!input->skipping)
+		cli_warn("line %" PRIu64 " is longer than %u MiB, and was skipped",
+			 input->lines + 1, MAX_LINE_LENGTH >> 20);
+	input->skipping = length == input->raw_length;
+	drop_raw(input, length);
+}
+
+int
+input_advance(struct input *input, size_t done)
+{
+	ssize_t fresh = read_more(input);
+	const char *first_fresh;
+	const char *end;
+
+	input->length -= done;
+	memmove(input->text, input->text + done, input->length);
+	if (fresh < 0)
+		return (int)fresh;
+	skip_long_line(input, fresh);
+	end = input->raw + input->raw_length;
+	first_fresh = end - MIN((size_t)fresh, input->raw_length);
+	while (end > first_fresh && end[-1] != '\n' && end[-1] != '\r')
+		end--;
+	if (end > first_fresh) {
+		if (input->lines == 0)
+			input->wrap_width = find_wrap_width(input->raw, end);
+		clean_lines(input, input->raw, end);
+		drop_raw(input, end - input->raw);
+	}
+	memset(input->text + input->length, 0, MARGIN);
+	return 0;
+}

@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The host, the process and the device, from whatever a logger has put before a statement. */
+
+#include <string.h>
+
+#include "scanner.h"
+
+#define PCI_SHAPE "xxxx:xx:xx.x"
+
+struct word {
+	const char *text;
+	size_t length;
+};
+
+static bool
+starts(const char *text, const char *prefix)
+{
+	return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool
+is(struct word word, const char *text)
+{
+	return word.length == strlen(text) && starts(word.text, text);
+}
+
+enum fault_vendor
+origin_vendor(const char *ibdev)
+{
+	static const char *const others[] = {"bnxt",   "cxgb",	"efa",	 "erdma", "hfi",  "hns",
+					     "i40iw",  "ionic", "irdma", "iw",	  "mana", "mthca",
+					     "ocrdma", "qed",	"qib",	 "rdmap", "rxe",  "siw"};
+
+	if (starts(ibdev, "mlx5"))
+		return FAULT_VENDOR_MLX5;
+	if (starts(ibdev, "mlx4"))
+		return FAULT_VENDOR_MLX4;
+	for (size_t i = 0; i < UTIL_DIM(others); i++)
+		if ((*ibdev | ' ') == others[i][0] && starts(ibdev, others[i]))
+			return FAULT_VENDOR_OTHER;
+	return FAULT_VENDOR_UNKNOWN;
+}
+
+static bool
+is_pci_address(const char *text)
+{
+	for (const char *shape = PCI_SHAPE; *shape != '\0'; shape++, text++)
+		if (*shape == 'x' ? hex_value(*text) < 0 : *text != *shape)
+			return false;
+	return true;
+}
+
+static size_t
+name_length(const char *text)
+{
+	size_t length = 0;
+
+	while (is_alnum(text[length]) || text[length] == '_' || text[length] == '-' ||
+	       text[length] == '.')
+		length++;
+	return length;
+}
+
+static void
+set_name(struct finding *finding, enum finding_text which, const char *text)
+{
+	if (finding_text(finding, which) == NULL)
+		finding_set_text(finding, which, text, name_length(text));
+}
+
+/* UCX and NCCL write HOST:PID:THREAD, and UCX pads the PID. */
+static void
+read_process(struct finding *finding, const char *text)
+{
+	const char *end = text + name_length(text);
+	uint64_t pid;
+
+	if (*end != ':' || (end = read_digits(end + 1, 10, &pid)) == NULL || pid > UINT32_MAX)
+		return;
+	while (*end == ' ')
+		end++;
+	if (end[0] == ':' && is_digit(end[1])) {
+		set_name(finding, T_host, text);
+		finding_set(finding, N_pid, pid);
+	}
+}
+
+static void
+read_word(struct finding *finding, struct word word, struct word before)
+{
+	const char *text = word.text + (word.text[0] == '[');
+
+	if (!is_letter(*text)) {
+		if (word.length >= strlen(PCI_SHAPE) && is_pci_address(text))
+			finding_set_text(finding, T_pci, text, strlen(PCI_SHAPE));
+	} else if (before.length == strlen(PCI_SHAPE) && is_pci_address(before.text)) {
+		set_name(finding, T_netdev, text);
+	} else if (is(before, "infiniband")) {
+		set_name(finding, T_ibdev, text);
+	} else if (is(before, "mlx5:") && word.text[word.length - 1] == ':') {
+		set_name(finding, T_host, text);
+	} else if ((*text | ' ') == 'm' && (starts(text, "mlx5_") || starts(text, "mlx4_"))) {
+		if (is_digit(text[strlen("mlx5_")]) || starts(text + strlen("mlx5_"), "bond"))
+			set_name(finding, T_ibdev, text);
+	} else if ((*text | ' ') == 'm' && starts(text, "mce") && is_digit(text[strlen("mce")])) {
+		set_name(finding, T_netdev, text);
+	} else {
+		read_process(finding, text);
+	}
+}
+
+/* A line that stops at a colon, or in the kernel's "(pid N)", was wrapped inside its prefix. */
+static const char *
+prefix_start(const char *start, const char *floor)
+{
+	const char *line = memrchr(floor, '\n', start - floor);
+	const char *end = line;
+
+	if (line == NULL)
+		return floor;
+	while (end > floor && is_space(end[-1]))
+		end--;
+	if (end == floor || line[1] == '[' || line[1] == STAMP ||
+	    (end[-1] != ':' && !starts(end - strlen("(pid"), "(pid")))
+		return line + 1;
+	line = memrchr(floor, '\n', end - floor);
+	return line != NULL ? line + 1 : floor;
+}
+
+static void
+read_words(struct finding *finding, const char *text, const char *end)
+{
+	struct word before = {text, 0};
+
+	while ((text = skip_spaces(text)) < end) {
+		struct word word = {text, 0};
+
+		while (text < end && !is_space(*text))
+			text++;
+		word.length = text - word.text;
+		read_word(finding, word, before);
+		before = word;
+	}
+}
+
+void
+origin_read(struct scanner *scanner, struct finding *finding)
+{
+	const char *host = input_host(&scanner->input, finding->line);
+	const char *end = scanner->start;
+	const char *floor = end - MIN(end - scanner->previous_end, LOOK_BEHIND);
+	const char *start = prefix_start(end, floor);
+
+	read_words(finding, start, end);
+	while (finding->printer->flags & PRINTER_NAMES_PROCESS && !finding_has(finding, N_pid) &&
+	       start > floor) {
+		end = start;
+		start = prefix_start(start - 1, floor);
+		read_words(finding, start, end);
+	}
+	if (*host != '\0')
+		set_name(finding, T_log_host, host);
+}
+
+void
+origin_from_devlink(const struct scanner *scanner, struct finding *finding)
+{
+	finding_set_text(finding, T_pci, scanner->devlink_pci, strlen(scanner->devlink_pci));
+}

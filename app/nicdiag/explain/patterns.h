@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The notation of the pattern tables. Case never matters, and a space stands for any white space,
+ * line ends included, or none. Each macro captures the named value of a finding.
+ */
+
+#ifndef EXPLAIN_PATTERNS_H
+#define EXPLAIN_PATTERNS_H
+
+#include "scanner.h"
+
+#define HEX(name) "(?<x_" #name ">(?:0x)?+[0-9a-f]++)"
+#define HEX_0X(name) "(?<x_" #name ">0x[0-9a-f]++)"
+#define DEC(name) "(?<d_" #name ">\\d++)"
+#define NUM(name) "(?<n_" #name ">0x[0-9a-f]++|\\d++)"
+#define TEXT(name, regex) "(?<t_" #name ">" regex ")"
+#define STATUS_WORDS(name) "(?<s_" #name ">)"
+#define SET(name, value) "(?<k" #value "_" #name ">)"
+#define OPT(regex) "(?:" regex ")?"
+
+#define NAME "\\w[\\w.-]*+"
+#define PCI "[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\\.\\d"
+#define IS "\"? [:=]? \"?" /* between a key and its value, in text or JSON */
+#define AND "\"? ,? \"?" /* between a value and the next key */
+
+#define REQUESTER SET(side, 1)
+#define RESPONDER SET(side, 2)
+#define ON_QP SET(queue_type, 1)
+#define ON_SQ SET(queue_type, 2)
+#define ON_RQ SET(queue_type, 3)
+#define ON_DCT SET(queue_type, 4)
+#define ON_CQ SET(queue_type, 5)
+_Static_assert(FAULT_SIDE_REQUESTER == 1 && FAULT_SIDE_RESPONDER == 2 && FAULT_QUEUE_QP == 1 &&
+		       FAULT_QUEUE_SQ == 2 && FAULT_QUEUE_RQ == 3 && FAULT_QUEUE_DCT == 4 &&
+		       FAULT_QUEUE_CQ == 5,
+	       "the patterns spell these values out");
+
+/* Each table ends with an entry that has no keyword. Of two that match, the earlier wins. */
+extern const struct pattern driver_patterns[];
+extern const struct pattern device_patterns[];
+extern const struct pattern application_patterns[];
+
+#endif /* EXPLAIN_PATTERNS_H */

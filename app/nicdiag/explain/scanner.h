@@ -1,0 +1,264 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Finds evidence in a stream of text.
+ *
+ * input.c cleans the text into a window. matcher.c looks through it for keywords, and tries the
+ * patterns of the tables where one stands. A pattern may run over line ends, which is how wrapped
+ * lines are read. Findings wait in pending.c for the lines that complete them.
+ */
+
+#ifndef EXPLAIN_SCANNER_H
+#define EXPLAIN_SCANNER_H
+
+#include <stdio.h>
+
+#include "finding.h"
+
+#define MAX_LINE_LENGTH (4U << 20) /* devlink prints a whole dump as one line of JSON */
+#define LOOK_BEHIND 256 /* the longest prefix that is searched for a host or a device */
+#define LOOK_AHEAD 2048 /* the longest statement, with its wrapped lines */
+#define MAX_PENDING 32
+#define MAX_LINES_APART 100 /* between two parts of one finding */
+
+struct scanner;
+
+/* Reads all of @file. Returns 0 or a negative errno. */
+int scan_file(struct scanner *scanner, FILE *file, struct finding_sink *sink,
+	      struct util_error *error);
+struct scanner *scanner_new(struct util_error *error);
+void scanner_free(struct scanner *scanner);
+
+/* prefix.c */
+
+struct prefix {
+	const char *end;
+	bool stamped; /* it has a time */
+	const char *host; /* or NULL */
+	size_t host_length;
+};
+
+/* @line ends with a newline. */
+struct prefix prefix_read(const char *line);
+
+/* input.c */
+
+/* The white space that takes the place of a prefix with a time. */
+#define STAMP '\f'
+
+/* From this line on, prefixes name this host, or none. */
+struct host_change {
+	uint64_t line;
+	char host[FINDING_TEXT_SIZE];
+};
+
+struct input {
+	FILE *file;
+	char *raw;
+	size_t raw_length;
+	bool skipping; /* the rest of a line that is too long */
+	bool after_cr;
+	bool ended;
+	uint64_t lines;
+	size_t wrap_width; /* where a terminal broke lines in mid-word, or 0 */
+	struct host_change *hosts; /* a ring */
+	uint64_t last_host;
+	uint64_t current_host;
+	/* Clean text: zeros before it, a terminator and padding after it. */
+	char *text;
+	size_t length;
+};
+
+int input_init(struct input *input);
+void input_free(struct input *input);
+void input_start(struct input *input, FILE *file);
+/* Drops the first @done bytes of the text and adds more lines. Returns 0 or a negative errno. */
+int input_advance(struct input *input, size_t done);
+/* The host that the prefix of @line named, or "". @line may not move backwards. */
+const char *input_host(struct input *input, uint64_t line);
+
+/* The tables of patterns, whose notation is in patterns.h */
+
+enum pattern_role {
+	OPENS, /* a new finding */
+	JOINS, /* the printer's last finding, or else opens one */
+	FOLLOWS, /* as JOINS, but means nothing alone */
+	STEERS, /* how the following text is read */
+};
+
+struct pattern {
+	const struct printer *printer;
+	enum pattern_role role;
+	const char *keyword; /* in lower case; it starts a word */
+	const char *regex; /* matched from the keyword on; NULL if @finish reads the text itself */
+	/* Works on the captured values, and returns false to reject the match. May be NULL. */
+	bool (*finish)(struct scanner *scanner, struct finding *finding);
+	const char *note;
+	unsigned int words_before; /* the regex starts this many words before the keyword */
+};
+
+/* matcher.c */
+
+struct matcher;
+struct matcher *matcher_new(struct util_error *error);
+void matcher_free(struct matcher *matcher);
+/* Handles each statement whose keyword lies between the scanner's cursor and @limit. */
+void matcher_run(struct matcher *matcher, struct scanner *scanner, const char *limit);
+
+/* pending.c */
+
+struct pending {
+	struct finding_sink *sink;
+	struct finding *ring;
+	uint64_t head; /* the number of findings so far */
+	uint64_t tail;
+	bool saw_mellanox; /* anywhere in the input so far */
+	bool saw_other_vendor;
+};
+
+/* Where the next finding is built. It is forgotten unless it is then opened. */
+struct finding *pending_draft(struct pending *pending);
+struct finding *pending_open(struct pending *pending);
+/* The findings that @line could still add to, newest first, then NULL. */
+struct finding *pending_recent(struct pending *pending, unsigned int age, uint64_t line);
+/* Adds the draft to the finding that it continues, and returns that one, or NULL. */
+struct finding *pending_join(struct pending *pending);
+void pending_flush(struct pending *pending);
+
+/* rows.c */
+
+enum rows_subject {
+	ROWS_CQE,
+	ROWS_SWAPPED_CQE, /* in little-endian words */
+	ROWS_WQE,
+	ROWS_DUMP, /* a ring in one of net_mlx5's dump files */
+	ROWS_OTHER,
+};
+
+struct rows {
+	enum rows_subject subject;
+	uint32_t next_offset;
+	uint64_t last_line;
+	/* The latest rows with offsets and without, and how many bytes of each are in order. */
+	uint8_t block[FAULT_RAW_SIZE];
+	uint32_t block_length;
+	uint8_t words[FAULT_RAW_SIZE];
+	uint32_t words_length;
+	uint64_t words_line;
+	struct fault_dump dump;
+	uint64_t dump_line; /* of the dump's first line, or 0 */
+};
+
+bool rows_read(struct scanner *scanner, struct finding *draft);
+bool rows_read_bracketed(struct scanner *scanner, struct finding *draft);
+bool rows_expect_cqe(struct scanner *scanner, struct finding *draft);
+bool rows_expect_swapped_cqe(struct scanner *scanner, struct finding *draft);
+bool rows_expect_wqe(struct scanner *scanner, struct finding *draft);
+bool rows_expect_other(struct scanner *scanner, struct finding *draft);
+bool rows_start_dump(struct scanner *scanner, struct finding *draft);
+bool rows_expect_ring(struct scanner *scanner, struct finding *draft);
+
+/* traces.c */
+
+bool trace_read_line(struct scanner *scanner, struct finding *draft);
+bool trace_read_json(struct scanner *scanner, struct finding *draft);
+
+/* listings.c */
+
+extern const struct printer listing_printer;
+
+bool listing_start(struct scanner *scanner, struct finding *draft);
+bool listing_read_path(struct scanner *scanner, struct finding *draft);
+bool listing_read(struct scanner *scanner, struct finding *draft);
+
+/* origin.c */
+
+/* Takes the host, the process and the device from the text before the statement. */
+void origin_read(struct scanner *scanner, struct finding *finding);
+/* Takes the device that devlink was last asked about. */
+void origin_from_devlink(const struct scanner *scanner, struct finding *finding);
+/* Whose device has this name, as far as the name tells. */
+enum fault_vendor origin_vendor(const char *ibdev);
+
+/* words.c: each returns the value that the words at @text stand for, or -1. */
+
+int words_wc_status(const char *text);
+int words_async_event(const char *text);
+int words_module_error(const char *text);
+int words_wqe_opcode(const char *text);
+
+struct scanner {
+	struct input input;
+	struct matcher *matcher;
+	struct pending pending;
+	struct rows rows;
+	const char *previous_end; /* of the last statement */
+	const char *start; /* of this one */
+	const char *cursor; /* its end so far */
+	const char *counted; /* how far lines have been counted */
+	uint64_t line;
+	char devlink_pci[FINDING_TEXT_SIZE]; /* the device that devlink was last asked about */
+	bool trace_wrapped; /* the last trace message ran over a line end */
+};
+
+/* Returns the number of the line at @position, which may not move backwards. */
+uint64_t scanner_line(struct scanner *scanner, const char *position);
+
+/* The text is bytes, whatever the locale. */
+static inline bool
+is_space(char c)
+{
+	return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static inline bool
+is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+static inline bool
+is_letter(char c)
+{
+	return (c | ' ') >= 'a' && (c | ' ') <= 'z';
+}
+
+static inline bool
+is_alnum(char c)
+{
+	return is_letter(c) || is_digit(c);
+}
+
+/* A hex digit's value, or -1. */
+static inline int
+hex_value(char c)
+{
+	if (is_digit(c))
+		return c - '0';
+	return (c | ' ') >= 'a' && (c | ' ') <= 'f' ? (c | ' ') - 'a' + 10 : -1;
+}
+
+static inline const char *
+skip_spaces(const char *text)
+{
+	while (is_space(*text))
+		text++;
+	return text;
+}
+
+/* Reads the digits at @text. Returns their end, or NULL if there are none or they overflow. */
+static inline const char *
+read_digits(const char *text, unsigned int base, uint64_t *value)
+{
+	const char *start = text;
+	uint64_t sum = 0;
+
+	for (int digit; (digit = hex_value(*text)) >= 0 && (unsigned int)digit < base; text++)
+		if (__builtin_mul_overflow(sum, base, &sum) ||
+		    __builtin_add_overflow(sum, digit, &sum))
+			return NULL;
+	*value = sum;
+	return text != start ? text : NULL;
+}
+
+#endif /* EXPLAIN_SCANNER_H */
