@@ -5,6 +5,7 @@
 #ifndef DEVX_PRIVATE_H
 #define DEVX_PRIVATE_H
 
+#include <signal.h>
 #include <stdatomic.h>
 
 #include "devx.h"
@@ -46,7 +47,7 @@ struct devx_ops {
 
 	/* The word of the init segment at @offset, in host order. */
 	uint32_t (*init_read)(struct devx *devx, uint32_t offset);
-	/* Two stand-ins for where there is no init_read. */
+	/* Two stand-ins for where there is no init segment. */
 	int (*clock)(struct devx *devx, uint64_t *ticks);
 	int (*firmware_version)(struct devx *devx, char version[DEVX_VERSION_SIZE]);
 
@@ -56,11 +57,12 @@ struct devx_ops {
 	void (*close)(struct devx *devx);
 };
 
-/* A backend embeds this, zeroed but for the first four members. */
+/* A backend embeds this, zeroed but for the first group of members. */
 struct devx {
 	const struct devx_ops *ops;
 	enum devx_access access;
 	bool is_model;
+	bool has_init_segment;
 	/* NULL on the model. Each object's handle is then a struct mlx5dv_devx_obj. */
 	struct ibv_context *context;
 
@@ -70,12 +72,14 @@ struct devx {
 	struct devx_uar uar;
 	void *uar_handle;
 	uint8_t next_key_variant;
-	bool ppcnt_known;
-	uint64_t ppcnt_present;
+	uint64_t ppcnt_present; /* what the first good query found */
 
 	/* The command that is waiting, for other threads to see. */
 	_Atomic uint64_t wait_since_ns;
 	_Atomic uint64_t wait_step;
+	/* The VFIO provider has left a command unanswered in its only slot. */
+	atomic_bool slot_lost;
+	sigset_t caller_signals;
 };
 
 /* Reads the capabilities of a backend's new context, and returns it in *@result or closes it. */
@@ -86,6 +90,8 @@ int devx_start(struct devx *devx, struct devx **result, struct util_error *error
  * call's @result into ours, and explains a failure. @out is the command's output, or NULL.
  */
 void devx_begin(struct devx *devx, enum prm_opcode opcode);
+void devx_begin_register(struct devx *devx, enum prm_opcode opcode, enum prm_register id,
+			 bool write);
 int devx_end(struct devx *devx, int result, const void *out, struct util_error *error);
 /* The end of a destroy, which has succeeded if the device has gone. @error may be NULL. */
 int devx_end_destroy(struct devx *devx, int result, struct util_error *error);
@@ -109,6 +115,12 @@ devx_header(void *in, enum prm_opcode opcode, uint32_t object)
 
 /* The command that undoes @create, or 0 if DevX makes no object of it. */
 enum prm_opcode devx_destroy_opcode(unsigned int create);
+
+/* The number that a create command gave its object. */
+uint32_t devx_created_number(const struct devx_mailbox *box);
+
+/* Keeps signal handlers off this thread, until the mask in @saved is restored. */
+void devx_block_signals(sigset_t *saved);
 
 /* The kernel's rule for subscriptions. @event_caps is NULL on a device without that page. */
 bool devx_kernel_offers(const uint8_t *event_caps, unsigned int event, bool with_object);

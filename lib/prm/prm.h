@@ -88,18 +88,14 @@ prm_set64(void *buffer, size_t offset, uint64_t value)
 	memcpy((uint8_t *)buffer + offset, &value, sizeof(value));
 }
 
+#include "prm_boot.h"
 #include "prm_caps.h"
 #include "prm_cmd.h"
 #include "prm_counters.h"
+#include "prm_eth.h"
 #include "prm_health.h"
 #include "prm_objects.h"
 #include "prm_queues.h"
 #include "prm_regs.h"
-#if __has_include("prm_boot.h")
-#include "prm_boot.h"
-#endif
-#if __has_include("prm_eth.h")
-#include "prm_eth.h"
-#endif
 
 #endif /* PRM_H */
