@@ -121,6 +121,7 @@ static const struct model_opcode opcodes[] = {
 static const struct model_register registers[] = {
 	{PRM_REG_MCAM, PRM_MCAM_BYTES, access_mcam},
 	{PRM_REG_HOST_ENDIANNESS},
+	{PRM_REG_NODE_DESCRIPTION},
 	{0},
 };
 

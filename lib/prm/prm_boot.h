@@ -44,6 +44,8 @@ enum {
 	PRM_ADAPTER_OUT_BYTES = 0x110,
 	PRM_ADAPTER_IEEE_VENDOR = PRM_FIELD(0x28, 23, 0),
 	PRM_ADAPTER_BOARD_ID_AT = 0x100,
+
+	PRM_REG_NODE_DESCRIPTION = 0x6001,
 };
 
 /* More of the general capability page. */
