@@ -122,6 +122,7 @@ static const struct model_register registers[] = {
 	{PRM_REG_MCAM, PRM_MCAM_BYTES, access_mcam},
 	{PRM_REG_HOST_ENDIANNESS},
 	{PRM_REG_NODE_DESCRIPTION},
+	{PRM_REG_PFCC},
 	{0},
 };
 

@@ -37,11 +37,11 @@ eth_create_tir(struct model *model, struct model_request *request)
 		target = model_object_use(model, request, MODEL_RQ,
 					  prm_get(tir->context, PRM_TIR_RQ));
 	}
-	if (target == NULL ||
-	    model_object_use(model, request, MODEL_TRANSPORT_DOMAIN,
-			     prm_get(tir->context, PRM_TIR_TRANSPORT_DOMAIN)) == NULL)
-		return request->status;
-	return 0;
+	/* net_mlx5 leaves the domain 0 in the TIR of its drop queue. */
+	if (target != NULL && prm_get(tir->context, PRM_TIR_TRANSPORT_DOMAIN) != 0)
+		model_object_use(model, request, MODEL_TRANSPORT_DOMAIN,
+				 prm_get(tir->context, PRM_TIR_TRANSPORT_DOMAIN));
+	return request->status;
 }
 
 int
