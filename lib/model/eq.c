@@ -198,6 +198,19 @@ create_eq(struct model *model, struct model_request *request)
 				(uint64_t)PRM_EQE_BYTES << prm_get(eq->context, PRM_EQ_LOG_SIZE));
 }
 
+static int
+query_eq(struct model *model, struct model_request *request)
+{
+	const struct model_eq *eq = model_object_named(model, request, MODEL_EQ);
+	uint8_t *context = (uint8_t *)request->out + PRM_CREATE_EQ_CONTEXT_AT;
+
+	if (eq == NULL)
+		return request->status;
+	memcpy(context, eq->context, sizeof(eq->context));
+	prm_set(context, PRM_QUERY_EQ_PRODUCER, eq->producer);
+	return 0;
+}
+
 /* Without trapped writes, an EQ that is armed late would otherwise never interrupt. */
 static uint64_t
 sample_doorbells(struct model *model, uint64_t now)
@@ -343,6 +356,7 @@ static const struct model_action actions[] = {
 
 static const struct model_opcode opcodes[] = {
 	{PRM_OP_CREATE_EQ, PRM_CREATE_BYTES, 0, create_eq},
+	{PRM_OP_QUERY_EQ, 0, PRM_CREATE_BYTES, query_eq},
 	{PRM_OP_DESTROY_EQ, 0, 0, model_handle_destroy, MODEL_EQ},
 	{0},
 };

@@ -56,7 +56,9 @@ create_qp(struct model *model, struct model_request *request)
 		return request->status;
 	memcpy(qp->context, (const uint8_t *)request->in + PRM_QP_CONTEXT_AT, sizeof(qp->context));
 	prm_set(qp->context, PRM_QP_STATE, PRM_QP_RESET);
-	if (model_object_use(model, request, MODEL_PD, prm_get(qp->context, PRM_QP_PD)) == NULL)
+	/* The QP that registers memory serves every protection domain. */
+	if (prm_get(qp->context, PRM_QP_SERVICE) != PRM_SERVICE_REG_UMR &&
+	    model_object_use(model, request, MODEL_PD, prm_get(qp->context, PRM_QP_PD)) == NULL)
 		return request->status;
 	qp->send_cq =
 		model_object_use(model, request, MODEL_CQ, prm_get(qp->context, PRM_QP_SEND_CQN));

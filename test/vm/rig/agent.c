@@ -73,8 +73,9 @@ send_frame(uint32_t channel, enum frame_type type, int value, size_t length)
 	outgoing.value = value;
 	outgoing.length = length;
 	for (size_t done = 0; done < size;) {
-		ssize_t part = write(port, (char *)&outgoing + done,
-				     size - done < PORT_WRITE_BYTES ? size - done : PORT_WRITE_BYTES);
+		ssize_t part =
+			write(port, (char *)&outgoing + done,
+			      size - done < PORT_WRITE_BYTES ? size - done : PORT_WRITE_BYTES);
 
 		if (part < 0)
 			err(1, "cannot write to the host");
@@ -248,7 +249,8 @@ reap(int signals)
 				continue;
 			forward(channel, 0);
 			forward(channel, 1);
-			end(channel, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+			end(channel,
+			    WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 		}
 	}
 }

@@ -88,7 +88,8 @@ rig_renew_model(struct rig *rig)
 static void
 print_number(struct util_fields *fields, const char *name, uint64_t value)
 {
-	dprintf(UTIL_CONTAINER(fields, struct printer, fields)->fd, "%s %" PRIu64 "\n", name, value);
+	dprintf(UTIL_CONTAINER(fields, struct printer, fields)->fd, "%s %" PRIu64 "\n", name,
+		value);
 }
 
 static void
@@ -152,7 +153,8 @@ save_strings(struct rig *rig, const char *prefix, int fd, struct util_error *err
 		prm_get(cap, PRM_MTRC_CAP_FIRST_STRING_EVENT),
 		prm_get(cap, PRM_MTRC_CAP_NUM_STRING_EVENTS));
 	for (size_t i = 0; i < prm_get(cap, PRM_MTRC_CAP_NUM_SECTIONS); i++) {
-		const uint8_t *section = cap + PRM_MTRC_CAP_SECTIONS_AT + i * PRM_MTRC_SECTION_BYTES;
+		const uint8_t *section =
+			cap + PRM_MTRC_CAP_SECTIONS_AT + i * PRM_MTRC_SECTION_BYTES;
 		uint32_t size = prm_get(section, PRM_MTRC_SECTION_SIZE);
 
 		if (size == 0)

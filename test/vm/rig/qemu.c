@@ -204,7 +204,8 @@ perform(struct rig *rig, uint32_t command, const union proxy_payload *payload)
 {
 	switch (command) {
 	case PROXY_CONFIG_READ:
-		return rig_config_read(&rig->function, payload->config.offset, payload->config.size);
+		return rig_config_read(&rig->function, payload->config.offset,
+				       payload->config.size);
 	case PROXY_CONFIG_WRITE:
 		rig_config_write(rig, payload->config.offset, payload->config.size,
 				 payload->config.value);
