@@ -7,11 +7,10 @@
 
 #include "catalog.h"
 
-#define MIN_ARENA_LOG2 18
-#define MAX_ARENA_LOG2 22
+#define MIN_ARENA (256 * 1024)
+#define MAX_ARENA (4 * 1024 * 1024)
 /* A typical format grows to less than this many times its length. */
 #define ARENA_GROWTH 4
-#define BYTES_PER_BUCKET_LOG2 6
 #define ENTRY_ROOM (sizeof(struct catalog_entry) + FORMAT_MAX_SIZE + FORMAT_CHUNK)
 /* Offset 0 ends a chain. */
 #define FIRST_ENTRY sizeof(struct catalog_entry)
@@ -56,23 +55,22 @@ copy_sections(struct catalog *catalog, const struct fwtrace_setup *setup)
 static size_t
 bucket_count(const struct catalog *catalog)
 {
-	return catalog->arena_size >> BYTES_PER_BUCKET_LOG2;
+	return catalog->arena_size / ARENA_GROWTH / CATALOG_STRIDE;
 }
 
 int
 catalog_init(struct catalog *catalog, const struct fwtrace_setup *setup, struct util_error *error)
 {
-	unsigned int arena_log2 = MIN_ARENA_LOG2;
 	size_t total = 0;
 	int ret = check_sections(setup, &total, error);
 
 	if (ret < 0)
 		return ret;
-	while (arena_log2 < MAX_ARENA_LOG2 && (size_t)1 << arena_log2 < total * ARENA_GROWTH)
-		arena_log2++;
-	catalog->arena_size = UINT32_C(1) << arena_log2;
+	catalog->arena_size = MIN_ARENA;
+	while (catalog->arena_size < MIN(total * ARENA_GROWTH, MAX_ARENA))
+		catalog->arena_size *= 2;
 	catalog->arena_used = FIRST_ENTRY;
-	catalog->bucket_shift = 32 - (arena_log2 - BYTES_PER_BUCKET_LOG2);
+	catalog->bucket_mask = bucket_count(catalog) - 1;
 	catalog->arena = calloc(1, catalog->arena_size);
 	catalog->buckets = calloc(bucket_count(catalog), sizeof(*catalog->buckets));
 	catalog->strings = malloc(total + 1);

@@ -10,6 +10,8 @@
 
 #include "format.h"
 
+#define CATALOG_STRIDE 16
+
 struct catalog_entry {
 	uint32_t address;
 	uint32_t next; /* the next entry of its bucket, or 0 */
@@ -19,7 +21,7 @@ struct catalog_entry {
 struct catalog {
 	uint32_t *buckets; /* offsets in the arena */
 	char *arena; /* entries; it starts afresh when it is full */
-	unsigned int bucket_shift;
+	uint32_t bucket_mask;
 	uint32_t arena_size;
 	uint32_t arena_used;
 	unsigned int section_count;
@@ -40,8 +42,8 @@ const struct format *catalog_add(struct catalog *catalog, uint32_t address);
 static inline uint32_t *
 catalog_bucket(const struct catalog *catalog, uint32_t address)
 {
-	/* Fibonacci hashing. */
-	return &catalog->buckets[address * UINT32_C(0x9e3779b1) >> catalog->bucket_shift];
+	/* Strings are mostly longer than this stride, so each has a bucket to itself. */
+	return &catalog->buckets[address / CATALOG_STRIDE & catalog->bucket_mask];
 }
 
 /* The format at @address, valid until the next call; NULL if there is no string. */

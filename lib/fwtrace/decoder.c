@@ -8,6 +8,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "assembly.h"
 #include "trace_event.h"
@@ -32,6 +33,8 @@
 
 #define ALL_ARGUMENTS ((uint8_t)~ASSEMBLY_HEAD)
 
+typedef uint32_t aliased_word __attribute__((may_alias));
+
 struct fwtrace_decoder {
 	unsigned int first_id;
 	unsigned int id_count;
@@ -44,6 +47,8 @@ struct fwtrace_decoder {
 	struct assembly **ready_end;
 	struct fwtrace_counts counts;
 	struct catalog catalog;
+	/* The block, then zeros for gather() to read. */
+	uint64_t events[FWTRACE_BLOCK_EVENTS + FORMAT_MAX_WORDS];
 	struct assembly *untimed[FWTRACE_BLOCK_EVENTS]; /* begun since the last timestamp */
 	struct assembly *open[EVENT_ID_TIMESTAMP]; /* by event id, newest first */
 	struct assembly pool[POOL_SIZE];
@@ -90,16 +95,22 @@ fwtrace_counts(const struct fwtrace_decoder *decoder)
 	return &decoder->counts;
 }
 
-/* Moves the open message at @link to the end of the ready ones. */
+static void
+make_ready(struct fwtrace_decoder *decoder, struct assembly *assembly)
+{
+	assembly->next = NULL;
+	*decoder->ready_end = assembly;
+	decoder->ready_end = &assembly->next;
+}
+
+/* Closes the open message at @link. */
 static void
 finish(struct fwtrace_decoder *decoder, struct assembly **link)
 {
 	struct assembly *assembly = *link;
 
 	*link = assembly->next;
-	assembly->next = NULL;
-	*decoder->ready_end = assembly;
-	decoder->ready_end = &assembly->next;
+	make_ready(decoder, assembly);
 }
 
 static bool
@@ -181,34 +192,82 @@ make_way(struct fwtrace_decoder *decoder, const uint64_t *slot, const uint64_t *
 	}
 }
 
+/* @format is NULL if it is unknown. */
+static inline struct assembly *
+allocate(struct fwtrace_decoder *decoder, uint64_t event, const struct format *format)
+{
+	struct assembly *assembly = decoder->free;
+
+	decoder->free = assembly->next;
+	decoder->untimed[decoder->untimed_count++] = assembly;
+	assembly->message.ticks = event_low_ticks(event);
+	assembly->message.address = event_tdsn(event) == 0 ? (uint32_t)event : 0;
+	assembly->message.event_id = event_id(event);
+	assembly->message.flags = format != NULL ? format->message_flags : FWTRACE_UNKNOWN_STRING;
+	return assembly;
+}
+
 /* Opens a message for the event at @slot: a head, or an argument that no message awaits. */
 static struct assembly **
 begin(struct fwtrace_decoder *decoder, const uint64_t *slot, const uint64_t *end)
 {
 	uint64_t event = be64toh(*slot);
 	struct assembly **link = &decoder->open[event_id(event)];
-	struct assembly *assembly = decoder->free;
 	const struct format *format = NULL;
+	struct assembly *assembly;
 
 	if (*link != NULL)
 		make_way(decoder, slot, end);
-	decoder->free = assembly->next;
-	assembly->next = *link;
-	*link = assembly;
-	decoder->untimed[decoder->untimed_count++] = assembly;
-
 	if (event_tdsn(event) == 0)
 		format = catalog_format(&decoder->catalog, (uint32_t)event);
-	assembly->message = (struct fwtrace_message){
-		.ticks = event_low_ticks(event),
-		.address = event_tdsn(event) == 0 ? (uint32_t)event : 0,
-		.event_id = event_id(event),
-		.flags = format != NULL ? format->message_flags : FWTRACE_UNKNOWN_STRING,
-	};
+	assembly = allocate(decoder, event, format);
 	assembly->tmsn = event_tmsn(event);
 	assembly->present = 0;
 	assembly->awaited = format != NULL ? (2U << format->words) - 1 : ALL_ARGUMENTS;
+	assembly->next = *link;
+	*link = assembly;
 	return link;
+}
+
+/*
+ * Copies the words of the eight events at @slot, and returns how many are a head and its arguments
+ * in order, with equal lost bits. It compiles to vector code, without a branch to mispredict.
+ */
+static inline unsigned int
+gather(uint32_t *restrict words, const uint64_t *restrict slot)
+{
+	static const uint32_t bits[] = {1, 2, 4, 8, 16, 32, 64, 128};
+	const aliased_word *halves = (const aliased_word *)slot;
+	uint32_t strangers = 1 << UTIL_DIM(bits);
+
+	for (uint32_t tdsn = 0; tdsn < UTIL_DIM(bits); tdsn++) {
+		uint32_t difference = (halves[2 * tdsn] ^ halves[0]) & htobe32(EVENT_TAG_MASK);
+
+		strangers |= bits[tdsn] & -(uint32_t)(difference != htobe32(1) * tdsn);
+		words[tdsn] = halves[2 * tdsn + 1];
+	}
+	return __builtin_ctz(strangers);
+}
+
+/* The usual case in one step: a message in one piece. Returns how many events it took, or 0. */
+static inline unsigned int
+add_whole_message(struct fwtrace_decoder *decoder, const uint64_t *slot)
+{
+	uint64_t event = be64toh(*slot);
+	const struct format *format;
+	struct assembly *assembly;
+	unsigned int count;
+
+	if (event_tdsn(event) != 0 || event_lost(event) || decoder->open[event_id(event)] != NULL)
+		return 0;
+	count = gather(decoder->free->words, slot);
+	format = catalog_format(&decoder->catalog, (uint32_t)event);
+	if (format == NULL || count != 1U + format->words)
+		return 0;
+	assembly = allocate(decoder, event, format);
+	assembly->awaited = 0;
+	make_ready(decoder, assembly);
+	return count;
 }
 
 static void
@@ -224,7 +283,7 @@ add_string_event(struct fwtrace_decoder *decoder, const uint64_t *slot, const ui
 	if (*link == NULL || ((*link)->awaited & bit) == 0)
 		link = begin(decoder, slot, end);
 	assembly = *link;
-	assembly->words[event_tdsn(event)] = (uint32_t)event;
+	assembly->words[event_tdsn(event)] = htobe32(event);
 	assembly->present |= bit;
 	assembly->awaited &= ~bit;
 	assembly->message.flags |= event_lost(event) ? FWTRACE_LOST : 0;
@@ -270,28 +329,42 @@ is_unwritten(const struct fwtrace_decoder *decoder, uint64_t event)
 	return event == 0 && catalog_string(&decoder->catalog, 0) == NULL;
 }
 
+/* Returns how many events it took. */
+static inline unsigned int
+add_events(struct fwtrace_decoder *decoder, const uint64_t *slot, const uint64_t *end,
+	   struct fwtrace_sink *sink)
+{
+	uint64_t event = be64toh(*slot);
+	unsigned int taken;
+
+	if (event_id(event) - decoder->first_id < decoder->id_count) {
+		taken = add_whole_message(decoder, slot);
+		if (taken > 0)
+			return taken;
+		if (!is_unwritten(decoder, event))
+			add_string_event(decoder, slot, end);
+	} else if (event_is_timestamp(event)) {
+		decoder->last_ticks = timestamp_ticks(event);
+		set_times(decoder, decoder->last_ticks,
+			  (event & decoder->unreliable_bit) != 0 ? FWTRACE_APPROXIMATE : 0);
+		deliver(decoder, sink);
+		return 1;
+	} else {
+		decoder->counts.other_events += event != 0;
+	}
+	decoder->counts.lost_bits += event_lost(event);
+	return 1;
+}
+
 void
 fwtrace_decode(struct fwtrace_decoder *decoder, const struct fwtrace_block *block,
 	       struct fwtrace_sink *sink)
 {
-	const uint64_t *end = block->events + FWTRACE_BLOCK_EVENTS;
+	const uint64_t *end = decoder->events + FWTRACE_BLOCK_EVENTS;
 
-	for (const uint64_t *slot = block->events; slot < end; slot++) {
-		uint64_t event = be64toh(*slot);
-
-		if (event_is_timestamp(event)) {
-			decoder->last_ticks = timestamp_ticks(event);
-			set_times(decoder, decoder->last_ticks,
-				  (event & decoder->unreliable_bit) != 0 ? FWTRACE_APPROXIMATE : 0);
-			deliver(decoder, sink);
-			continue;
-		}
-		decoder->counts.lost_bits += event_lost(event);
-		if (event_id(event) - decoder->first_id >= decoder->id_count)
-			decoder->counts.other_events += event != 0;
-		else if (!is_unwritten(decoder, event))
-			add_string_event(decoder, slot, end);
-	}
+	memcpy(decoder->events, block, sizeof(*block));
+	for (const uint64_t *slot = decoder->events; slot < end;)
+		slot += add_events(decoder, slot, end, sink);
 	if (!event_is_timestamp(be64toh(block->events[EVENT_LAST]))) {
 		/* The best guess is that they came soon after the last timestamp. */
 		set_times(decoder, decoder->last_ticks + EVENT_TICKS_MASK, FWTRACE_APPROXIMATE);

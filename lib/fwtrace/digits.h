@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Numbers as text, eight digits at a time and with few branches, since their lengths cannot be
- * predicted. Each function returns the end of its text, and may overwrite 8 bytes beyond it.
+ * Numbers as text, many digits at a time and with few branches, since their lengths cannot be
+ * predicted. Each function returns the end of its text, and may overwrite 16 bytes beyond it.
+ *
+ * Digits are held first digit lowest, so that leading zeros are counted from the low end. Counting
+ * from the high end takes an instruction that is slow on AMD processors.
  */
 
 #ifndef DIGITS_H
@@ -11,63 +14,68 @@
 #include <endian.h>
 #include <stdint.h>
 #include <string.h>
-#include <sys/param.h>
 
 #define DIGITS_EACH(byte) (UINT64_C(0x0101010101010101) * (byte))
 #define DIGITS_1E8 100000000
 
-/* Writes the last @count of the characters in @text, whose first is in the top byte. */
+/* The compiler maps these to SSE2 or NEON registers. */
+typedef uint64_t digits_vector __attribute__((vector_size(16)));
+typedef int8_t digits_bytes __attribute__((vector_size(16)));
+
+/* @letter is 'x' or 'X', as in printf. @least is from 1 to 16. */
 static inline char *
-digits_put(char *out, uint64_t text, unsigned int count)
+digits_hex(char *out, uint64_t value, unsigned int least, char letter)
 {
-	text = htobe64(text << ((64 - 8 * count) & 63));
+	static const digits_vector to_letters[] = {
+		{DIGITS_EACH('A' - '0' - 10), DIGITS_EACH('A' - '0' - 10)},
+		{DIGITS_EACH('a' - '0' - 10), DIGITS_EACH('a' - '0' - 10)},
+	};
+	uint64_t bytes = __builtin_bswap64(value);
+	uint64_t nibbles = (bytes >> 4 & DIGITS_EACH(0x0f)) | (bytes & DIGITS_EACH(0x0f)) << 4;
+	unsigned int zeros = __builtin_ctzll(nibbles | UINT64_C(1) << (64 - 4 * least)) / 4U;
+	digits_vector packed = {htole64(nibbles >> 4 * zeros)};
+	digits_bytes text =
+		__builtin_shufflevector((digits_bytes)packed, (digits_bytes)(packed >> 4), 0, 16, 1,
+					17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23) &
+		0x0f;
+
+	text += (text > 9) & (digits_bytes)to_letters[letter == 'x'];
+	text += '0';
 	memcpy(out, &text, sizeof(text));
-	return out + count;
+	return out + sizeof(text) - zeros;
 }
 
-/* How many of the bytes of @digits count: at least one. */
-static inline unsigned int
-digits_significant(uint64_t digits)
-{
-	return 8 - (unsigned int)__builtin_clzll(digits | 1) / 8;
-}
-
-/* @letter is 'x' or 'X', as in printf. @least is from 1 to 8. */
 static inline char *
-digits_hex(char *out, uint32_t value, unsigned int least, char letter)
+digits_hex_byte(char *out, uint8_t value)
 {
-	unsigned int to_letters = letter - ('x' - 'a') - ('0' + 10);
-	uint64_t digits = value;
-	uint64_t above_nine;
+	static const char digits[] = "0123456789abcdef";
 
-	digits = (digits | digits << 16) & UINT64_C(0x0000ffff0000ffff);
-	digits = (digits | digits << 8) & UINT64_C(0x00ff00ff00ff00ff);
-	digits = (digits | digits << 4) & DIGITS_EACH(0x0f);
-	above_nine = (digits + DIGITS_EACH(6)) >> 4 & DIGITS_EACH(1);
-	return digits_put(out, digits + DIGITS_EACH('0') + above_nine * to_letters,
-			  MAX(digits_significant(digits), least));
+	*out = digits[value / 16];
+	out += value >= 16;
+	*out = digits[value % 16];
+	return out + 1;
 }
 
-/* @least is from 1 to 16. */
+/* Writes the eight decimal @digits, one to a byte, without the first @skip. */
 static inline char *
-digits_hex64(char *out, uint64_t value, unsigned int least, char letter)
+digits_put(char *out, uint64_t digits, unsigned int skip)
 {
-	if (value <= UINT32_MAX && least <= 8)
-		return digits_hex(out, value, least, letter);
-	out = digits_hex(out, value >> 32, MAX(least, 9) - 8, letter);
-	return digits_hex(out, value, 8, letter);
+	uint64_t text = htole64((digits + DIGITS_EACH('0')) >> 8 * skip);
+
+	memcpy(out, &text, sizeof(text));
+	return out + sizeof(text) - skip;
 }
 
 /* Spreads a value below 1e8 over eight bytes, by dividing two and then four parts at once. */
 static inline uint64_t
 digits_spread(uint32_t value)
 {
-	uint64_t fours = (uint64_t)(value / 10000) << 32 | value % 10000;
+	uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
 	uint64_t hundreds = (fours * 10486) >> 20 & UINT64_C(0x0000007f0000007f);
-	uint64_t twos = hundreds << 16 | (fours - hundreds * 100);
+	uint64_t twos = (fours << 16) - hundreds * ((100 << 16) - 1);
 	uint64_t tens = (twos * 103) >> 10 & UINT64_C(0x000f000f000f000f);
 
-	return tens << 8 | (twos - tens * 10);
+	return (twos << 8) - tens * ((10 << 8) - 1);
 }
 
 static inline char *
@@ -76,11 +84,12 @@ digits_decimal(char *out, uint32_t value)
 	uint32_t high = value / DIGITS_1E8;
 	uint64_t low = digits_spread(value % DIGITS_1E8);
 
-	out = digits_put(out, (high / 10 << 8 | high % 10) + DIGITS_EACH('0'),
-			 (high > 0) + (high > 9));
-	/* After high digits, the low ones keep their zeros. */
-	return digits_put(out, low + DIGITS_EACH('0'),
-			  digits_significant(low | (uint64_t)(high > 0) << 63));
+	*out = (char)('0' + high / 10);
+	out += high > 9;
+	*out = (char)('0' + high % 10);
+	out += high > 0;
+	/* The last digit is never skipped, nor any after a high one. */
+	return digits_put(out, low, __builtin_ctzll(low | UINT64_C(1) << 56 | (high > 0)) / 8U);
 }
 
 static inline char *
@@ -93,7 +102,7 @@ digits_decimal64(char *out, uint64_t value)
 		groups[count++] = value % DIGITS_1E8;
 	out = digits_decimal(out, value);
 	while (count-- > 0)
-		out = digits_put(out, digits_spread(groups[count]) + DIGITS_EACH('0'), 8);
+		out = digits_put(out, digits_spread(groups[count]), 0);
 	return out;
 }
 

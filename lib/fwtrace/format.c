@@ -96,8 +96,8 @@ simplify_integer(struct conversion *conversion)
 		digits = conversion->flags == CONVERT_ZERO ? MAX(conversion->width, 1) : 1;
 	if (digits == 0 || conversion->width > digits)
 		return;
-	if (hex && digits <= conversion->bits / 4) {
-		conversion->kind = conversion->bits == 64 ? CONVERT_HEX64 : CONVERT_HEX;
+	if (hex && digits <= 16) {
+		conversion->kind = CONVERT_HEX;
 		conversion->precision = digits;
 	} else if (!hex && conversion->letter != 'o' && digits == 1 && conversion->bits == 32) {
 		conversion->kind = CONVERT_DECIMAL;
@@ -140,6 +140,7 @@ add_conversion(struct parser *parser, struct conversion *conversion)
 	}
 	conversion->literal_length = format->tail_length;
 	format->tail_length = 0;
+	conversion->first_word = 1 + format->words;
 	format->words += conversion->words;
 	format->conversions[format->count++] = *conversion;
 }

@@ -12,14 +12,13 @@
 /* How much of a string is read. It bounds the work on one that never seems to end. */
 #define FORMAT_MAX_LENGTH 8192
 /* Text is copied in pieces of this size, so this much beyond it is read and overwritten. */
-#define FORMAT_CHUNK 32
+#define FORMAT_CHUNK 48
 #define FORMAT_MISSING "<missing>"
 #define FORMAT_NO_PRECISION (-1)
 
 enum conversion_kind {
 	/* The usual ones, which need only their digits: at least `precision` of them for hex. */
 	CONVERT_HEX,
-	CONVERT_HEX64,
 	CONVERT_DECIMAL,
 	/* Anything else that C allows. */
 	CONVERT_INTEGER,
@@ -48,6 +47,7 @@ struct conversion {
 	uint8_t kind;
 	uint8_t flags;
 	uint8_t bits; /* of the value */
+	uint8_t first_word; /* its tdsn */
 	uint8_t words; /* how many it takes, with those for '*' */
 	char letter;
 };

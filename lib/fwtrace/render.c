@@ -27,12 +27,9 @@ struct field {
 static inline char *
 put_chunks(char *out, const char *text, size_t length)
 {
-	size_t done = 0;
-
-	do {
+	memcpy(out, text, FORMAT_CHUNK);
+	for (size_t done = FORMAT_CHUNK; done < length; done += FORMAT_CHUNK)
 		memcpy(out + done, text + done, FORMAT_CHUNK);
-		done += FORMAT_CHUNK;
-	} while (done < length);
 	return out + length;
 }
 
@@ -90,7 +87,7 @@ static char *
 put_digits(char *out, char letter, uint64_t value)
 {
 	if (letter == 'x' || letter == 'X')
-		return digits_hex64(out, value, 1, letter);
+		return digits_hex(out, value, 1, letter);
 	return letter == 'o' ? digits_octal(out, value) : digits_decimal64(out, value);
 }
 
@@ -148,10 +145,14 @@ put_pointer(char *out, struct field *field, uint64_t value)
 	return put_integer(out, field, 'x', 64, value);
 }
 
+/* @bits is 32, or 64 with the high word first. */
 static inline uint64_t
-join(const uint32_t *words)
+get_value(const uint32_t *words, unsigned int bits)
 {
-	return (uint64_t)words[0] << 32 | words[1];
+	uint64_t both;
+
+	memcpy(&both, words, sizeof(both));
+	return be64toh(both) >> (64 - bits);
 }
 
 /* Out of line, so that the usual conversions keep their registers. */
@@ -164,13 +165,13 @@ put_general(char *out, const struct conversion *conversion, const uint32_t *word
 	char character;
 
 	if (field.flags & CONVERT_WIDTH_WORD) {
-		field.width = (int32_t)*words++;
+		field.width = (int32_t)be32toh(*words++);
 		field.flags |= field.width < 0 ? CONVERT_LEFT : 0;
 		field.width = llabs(field.width);
 	}
 	if (field.flags & CONVERT_PRECISION_WORD)
-		field.precision = (int32_t)*words++;
-	value = conversion->bits == 64 ? join(words) : *words;
+		field.precision = (int32_t)be32toh(*words++);
+	value = get_value(words, MAX(conversion->bits, 32));
 
 	switch (conversion->kind) {
 	case CONVERT_CHARACTER:
@@ -181,7 +182,7 @@ put_general(char *out, const struct conversion *conversion, const uint32_t *word
 	case CONVERT_POINTER:
 		return put_pointer(out, &field, value);
 	case CONVERT_WORD:
-		return digits_hex64(PUT_CONSTANT(out, "0x"), value, conversion->bits / 4, 'x');
+		return digits_hex(PUT_CONSTANT(out, "0x"), value, conversion->bits / 4, 'x');
 	default:
 		return put_integer(out, &field, conversion->letter, conversion->bits, value);
 	}
@@ -196,41 +197,40 @@ put_decimal(char *out, uint32_t word, char letter)
 	return digits_decimal(out + negative, (word ^ -negative) + negative);
 }
 
-static char *
-put_format(char *out, const struct format *format, const struct assembly *assembly)
+/* With @checked false, no argument is missing and the text is known to fit. */
+__attribute__((always_inline)) static inline char *
+put_format(char *out, const struct format *format, const struct assembly *assembly, bool checked)
 {
 	const struct conversion *end = &format->conversions[format->count];
 	const char *limit = out + FWTRACE_TEXT_SIZE;
 	const char *literal = (const char *)end;
-	const uint32_t *words = &assembly->words[1];
-	unsigned int missing = assembly->awaited >> 1;
 
 	for (const struct conversion *next = format->conversions; next < end; next++) {
-		out = put_chunks(out, literal, next->literal_length);
-		literal += next->literal_length;
-		if (missing != 0 && (missing & ((1U << next->words) - 1)) != 0)
+		const uint32_t *words = &assembly->words[next->first_word];
+		size_t length = next->literal_length;
+
+		out = put_chunks(out, literal, length);
+		literal += length;
+		if (checked && (assembly->awaited >> next->first_word & ((1U << next->words) - 1)))
 			out = PUT_CONSTANT(out, FORMAT_MISSING);
 		else if (next->kind == CONVERT_HEX)
-			out = digits_hex(out, *words, next->precision, next->letter);
+			out = digits_hex(out, get_value(words, next->bits), next->precision,
+					 next->letter);
 		else if (next->kind == CONVERT_DECIMAL)
-			out = put_decimal(out, *words, next->letter);
-		else if (next->kind == CONVERT_HEX64)
-			out = digits_hex64(out, join(words), next->precision, next->letter);
+			out = put_decimal(out, be32toh(*words), next->letter);
 		else
 			out = put_general(out, next, words, assembly->catalog);
-		if (out >= limit)
+		if (checked && out >= limit)
 			return out;
-		words += next->words;
-		missing >>= next->words;
 	}
 	return put_chunks(out, literal, format->tail_length);
 }
 
-static char *
+__attribute__((noinline)) static char *
 put_raw_words(char *out, const struct assembly *assembly)
 {
 	if (assembly->present & ASSEMBLY_HEAD) {
-		out = put_word(PUT_CONSTANT(out, "<unknown string "), assembly->words[0]);
+		out = put_word(PUT_CONSTANT(out, "<unknown string "), assembly->message.address);
 		*out++ = '>';
 	} else {
 		out = PUT_CONSTANT(out, "<missing string>");
@@ -238,19 +238,19 @@ put_raw_words(char *out, const struct assembly *assembly)
 	for (unsigned int tdsn = 1; assembly->present >> tdsn != 0; tdsn++) {
 		*out++ = ' ';
 		if (assembly->present >> tdsn & 1)
-			out = put_word(out, assembly->words[tdsn]);
+			out = put_word(out, be32toh(assembly->words[tdsn]));
 		else
 			out = PUT_CONSTANT(out, FORMAT_MISSING);
 	}
 	return out;
 }
 
-/* For a message that may be too long, or hold bytes that are not printable. */
+/* For a message that may be incomplete or too long, or hold bytes that are not printable. */
 __attribute__((noinline)) static char *
 put_checked(char *out, const struct format *format, struct assembly *assembly)
 {
 	char draft[DRAFT_SIZE];
-	size_t length = put_format(draft, format, assembly) - draft;
+	size_t length = put_format(draft, format, assembly, true) - draft;
 	size_t escaped_length = length + format_count_unprintable(draft, length) * strlen("xNN");
 
 	if (escaped_length >= FWTRACE_TEXT_SIZE)
@@ -260,8 +260,8 @@ put_checked(char *out, const struct format *format, struct assembly *assembly)
 	return out + util_escape(out, FWTRACE_TEXT_SIZE, draft, length);
 }
 
-size_t
-fwtrace_message_text(struct fwtrace_message *message, char text[FWTRACE_TEXT_SIZE])
+__attribute__((always_inline)) static inline char *
+put_message(char *text, struct fwtrace_message *message)
 {
 	struct assembly *assembly = UTIL_CONTAINER(message, struct assembly, message);
 	const struct format *format = NULL;
@@ -271,22 +271,27 @@ fwtrace_message_text(struct fwtrace_message *message, char text[FWTRACE_TEXT_SIZ
 		format = catalog_format(assembly->catalog, message->address);
 	if (format == NULL)
 		end = put_raw_words(text, assembly);
-	else if (format->simple)
-		end = put_format(text, format, assembly);
+	else if (format->simple && assembly->awaited == 0)
+		end = put_format(text, format, assembly, false);
 	else
 		end = put_checked(text, format, assembly);
 	*end = '\0';
-	return end - text;
+	return end;
+}
+
+size_t
+fwtrace_message_text(struct fwtrace_message *message, char text[FWTRACE_TEXT_SIZE])
+{
+	return put_message(text, message) - text;
 }
 
 size_t
 fwtrace_message_line(struct fwtrace_message *message, char line[FWTRACE_LINE_SIZE])
 {
-	char *out = digits_hex64(PUT_CONSTANT(line, "[0x"), message->ticks, 1, 'x');
+	char *out = digits_hex(PUT_CONSTANT(line, "[0x"), message->ticks, 1, 'x');
 
 	out = PUT_CONSTANT(out, "] ");
 	*out++ = message->flags & FWTRACE_LOST ? '1' : '0';
-	out = digits_hex(PUT_CONSTANT(out, " [0x"), message->event_id, 1, 'x');
-	out = PUT_CONSTANT(out, "] ");
-	return out - line + fwtrace_message_text(message, out);
+	out = digits_hex_byte(PUT_CONSTANT(out, " [0x"), message->event_id);
+	return put_message(PUT_CONSTANT(out, "] "), message) - line;
 }

@@ -41,7 +41,7 @@ decode_block(struct run *run, const struct fwtrace_block *block)
 	static const struct fwtrace_block unwritten;
 
 	/* A copy of a trace buffer ends in such blocks. */
-	if (memcmp(block, &unwritten, sizeof(*block)) == 0)
+	if (block->events[0] == 0 && memcmp(block, &unwritten, sizeof(*block)) == 0)
 		return;
 	run->blocks++;
 	fwtrace_decode(run->decoder, block, &run->printer.sink);

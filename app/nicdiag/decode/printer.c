@@ -4,7 +4,7 @@
 
 #include "decode.h"
 
-static void
+static inline void
 count(struct decode_printer *printer, const struct fwtrace_message *message)
 {
 	if (printer->messages++ < SURVEY_MESSAGES && message->address != 0)
@@ -29,11 +29,13 @@ static void
 print_line(struct fwtrace_sink *sink, struct fwtrace_message *message)
 {
 	struct decode_printer *printer = UTIL_CONTAINER(sink, struct decode_printer, sink);
+	char *line = printer->buffer + printer->used;
+	size_t length = fwtrace_message_line(message, line);
 
+	line[length] = '\n';
+	printer->used += length + 1;
 	if (sizeof(printer->buffer) - printer->used < FWTRACE_LINE_SIZE)
 		decode_printer_flush(printer);
-	printer->used += fwtrace_message_line(message, printer->buffer + printer->used);
-	printer->buffer[printer->used++] = '\n';
 	count(printer, message);
 }
 
@@ -78,6 +80,9 @@ decode_printer_init(struct decode_printer *printer, bool json)
 {
 	*printer =
 		(struct decode_printer){.sink = {json ? print_object : print_line}, .json = json};
+	/* Lines come from our own buffer, and stdio would cut it in two writes. */
+	if (!json)
+		setvbuf(stdout, NULL, _IONBF, 0);
 }
 
 void
