@@ -245,11 +245,15 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(test_what_is_written_is_read, start, stop),
-		cmocka_unit_test_setup_teardown(test_a_file_cut_anywhere_gives_its_whole_blocks, start, stop),
+		cmocka_unit_test_setup_teardown(test_a_file_cut_anywhere_gives_its_whole_blocks,
+						start, stop),
 		cmocka_unit_test_setup_teardown(test_blocks_outlive_a_killed_writer, start, stop),
-		cmocka_unit_test_setup_teardown(test_the_size_limit_is_kept_and_reported_once, start, stop),
-		cmocka_unit_test_setup_teardown(test_the_process_limit_on_file_size_raises_no_signal, start, stop),
-		cmocka_unit_test_setup_teardown(test_the_file_is_private_and_has_one_writer, start, stop),
+		cmocka_unit_test_setup_teardown(test_the_size_limit_is_kept_and_reported_once,
+						start, stop),
+		cmocka_unit_test_setup_teardown(
+			test_the_process_limit_on_file_size_raises_no_signal, start, stop),
+		cmocka_unit_test_setup_teardown(test_the_file_is_private_and_has_one_writer, start,
+						stop),
 		cmocka_unit_test_setup_teardown(test_damage_is_named, start, stop),
 	};
 

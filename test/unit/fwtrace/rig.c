@@ -36,7 +36,8 @@ rig_start_setup(const struct fwtrace_setup *setup)
 void
 rig_start_section(const char *strings, size_t size)
 {
-	rig_start_setup(&(struct fwtrace_setup){1, RIG_ID, RIG_IDS, 1, {{RIG_BASE, size, strings}}});
+	rig_start_setup(
+		&(struct fwtrace_setup){1, RIG_ID, RIG_IDS, 1, {{RIG_BASE, size, strings}}});
 }
 
 int

@@ -38,12 +38,9 @@ compare(struct fwtrace_sink *sink, struct fwtrace_message *message)
 }
 
 static void
-decode_block(void *sink, const void *data)
+write_block(void *file, const void *block)
 {
-	struct fwtrace_block block;
-
-	memcpy(&block, data, sizeof(block));
-	fwtrace_decode(rig.decoder, &block, sink);
+	assert_int_equal(fwrite(block, MODEL_BLOCK_SIZE, 1, file), 1);
 }
 
 static void
@@ -66,7 +63,9 @@ static void
 test_the_models_encoder_against_the_decoder(UTIL_UNUSED void **state)
 {
 	static struct round_trip trip = {.sink = {compare}};
-	struct model_encoder encoder = {decode_block, &trip.sink, 1};
+	FILE *file = tmpfile();
+	struct model_encoder encoder = {write_block, file, 1};
+	struct fwtrace_block block;
 	struct model_message open[WRITERS];
 	unsigned int next[WRITERS] = {0};
 	uint64_t now = FWTRACE_TICKS_MASK - MESSAGES;
@@ -74,12 +73,9 @@ test_the_models_encoder_against_the_decoder(UTIL_UNUSED void **state)
 
 	rig_start(SEVEN_WORDS);
 	while (trip.sent_count < MESSAGES) {
-		/* A writer pauses only between messages, except in every other stretch. */
-		if (trip.sent_count / 1000 % 2 == 0 || next[writer] == 0) {
+		/* Some messages come in one piece, and some do not. */
+		if (rig_random(3) == 0 || next[writer] == 0)
 			writer = rig_random(WRITERS);
-			for (unsigned int i = 0; i < WRITERS && trip.sent_count / 1000 % 2 != 0; i++)
-				writer = next[i] != 0 ? i : writer;
-		}
 		if (next[writer] == 0) {
 			invent(&open[writer], now, writer);
 			now = open[writer].ticks = model_encode_event(&encoder, &open[writer], 0);
@@ -92,6 +88,10 @@ test_the_models_encoder_against_the_decoder(UTIL_UNUSED void **state)
 		}
 	}
 	model_encode_flush(&encoder);
+	rewind(file);
+	while (fread(&block, sizeof(block), 1, file) == 1)
+		fwtrace_decode(rig.decoder, &block, &trip.sink);
+	fclose(file);
 	assert_int_equal(trip.received, MESSAGES);
 	assert_true(now > FWTRACE_TICKS_MASK);
 }
@@ -135,7 +135,8 @@ test_a_surplus_or_repeated_argument_is_kept(UTIL_UNUSED void **state)
 static void
 test_an_unfinished_block_has_approximate_times(UTIL_UNUSED void **state)
 {
-	struct fwtrace_block block = {{htobe64(rig_event(RIG_ID, 0, 0, RIG_BASE) | rig_low_ticks(9))}};
+	struct fwtrace_block block = {
+		{htobe64(rig_event(RIG_ID, 0, 0, RIG_BASE) | rig_low_ticks(9))}};
 
 	rig_start("text");
 	rig_close_block();

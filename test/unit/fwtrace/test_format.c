@@ -43,7 +43,8 @@ add_amount(struct sample *sample, FILE *ours, FILE *plain, const char *dot)
 static void
 add_conversion(struct sample *sample, FILE *ours, FILE *expected)
 {
-	static const char *const lengths[] = {"", "", "", "l", "h", "hh", "z", "t", "ll", "ll", "j"};
+	static const char *const lengths[] = {"",  "",	"",   "l",  "h", "hh",
+					      "z", "t", "ll", "ll", "j"};
 	char letter = "diuoxXxxcs"[rig_random(10)];
 	bool integer = letter != 'c' && letter != 's';
 	const char *length = integer ? PICK(lengths) : "";
@@ -53,7 +54,8 @@ add_conversion(struct sample *sample, FILE *ours, FILE *expected)
 	uint32_t high = rig_random(4) == 0 ? 0 : rig_random_word();
 	uint32_t low = letter == 's' ? RIG_BASE + rig_random(sizeof(SAMPLE)) : rig_random_word();
 
-	for (char flag = '%'; flag != 'e'; flag = (integer ? "-+ #00eeeeeeee" : "-e")[rig_random(integer ? 14 : 2)]) {
+	for (char flag = '%'; flag != 'e';
+	     flag = (integer ? "-+ #00eeeeeeee" : "-e")[rig_random(integer ? 14 : 2)]) {
 		fputc(flag, ours);
 		fputc(flag, plain);
 	}
@@ -98,7 +100,8 @@ make_sample(struct sample *sample)
 	fclose(ours);
 	fclose(expected);
 	sample->flags = util_escape(whole, sizeof(whole), raw, length) >= FWTRACE_TEXT_SIZE
-		? FWTRACE_TRUNCATED : 0;
+				? FWTRACE_TRUNCATED
+				: 0;
 	util_escape(sample->expected, sizeof(sample->expected), raw, length);
 }
 
@@ -117,7 +120,8 @@ test_random_formats_print_as_snprintf_does(UTIL_UNUSED void **state)
 		for (size_t i = 0; i < BATCH; i++) {
 			const struct sample *sample = &section.samples[i];
 
-			rig_put_message(RIG_BASE + (sample->format - (char *)&section), sample->words, sample->count);
+			rig_put_message(RIG_BASE + (sample->format - (char *)&section),
+					sample->words, sample->count);
 			rig_close_block();
 			if (strcmp(rig.messages[i % RIG_KEPT].text, sample->expected) != 0)
 				print_error("the format is \"%s\"\n", sample->format);
@@ -159,7 +163,8 @@ test_numbers_at_each_change_of_length(UTIL_UNUSED void **state)
 }
 
 static void
-expect_text(const char *format, unsigned int count, uint32_t word, const char *text, unsigned int flags)
+expect_text(const char *format, unsigned int count, uint32_t word, const char *text,
+	    unsigned int flags)
 {
 	rig_start_section(format, strlen(format) + 1);
 	rig_put_message(RIG_BASE, (uint32_t[]){word, word, word, word, word, word, word}, count);

@@ -116,7 +116,8 @@ static void
 test_08_an_unreliable_timestamp_is_marked(UTIL_UNUSED void **state)
 {
 	for (uint8_t version = 0; version < 2; version++) {
-		rig_start_setup(&(struct fwtrace_setup){version, RIG_ID, 1, 1, {{RIG_BASE, 2, "x"}}});
+		rig_start_setup(
+			&(struct fwtrace_setup){version, RIG_ID, 1, 1, {{RIG_BASE, 2, "x"}}});
 		for (unsigned int bit = 45; bit <= 47; bit++) {
 			rig_put(rig_event(RIG_ID, 0, 0, RIG_BASE) | rig_low_ticks(0x801));
 			rig_put(rig_timestamp(0x802) | UINT64_C(1) << bit);

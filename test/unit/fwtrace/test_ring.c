@@ -73,7 +73,8 @@ test_overruns_with_no_block_between_are_one_gap(UTIL_UNUSED void **state)
 	for (unsigned int lap = 0; lap < 3; lap++) {
 		for (unsigned int i = 0; i < BLOCKS + 3; i++)
 			write_next(written);
-		assert_int_equal(fwtrace_ring_read(ring, &block), lap == 0 ? FWTRACE_GAP : FWTRACE_NONE);
+		assert_int_equal(fwtrace_ring_read(ring, &block),
+				 lap == 0 ? FWTRACE_GAP : FWTRACE_NONE);
 	}
 	expect_block(written - (BLOCKS - 1) + HEAD_START);
 }
@@ -106,9 +107,12 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(test_the_ring_against_a_plain_queue, start, stop),
-		cmocka_unit_test_setup_teardown(test_overruns_with_no_block_between_are_one_gap, start, stop),
-		cmocka_unit_test_setup_teardown(test_a_clock_that_stops_or_steps_back_loses_nothing, start, stop),
-		cmocka_unit_test_setup_teardown(test_a_block_is_not_read_until_its_timestamp_is_written, start, stop),
+		cmocka_unit_test_setup_teardown(test_overruns_with_no_block_between_are_one_gap,
+						start, stop),
+		cmocka_unit_test_setup_teardown(test_a_clock_that_stops_or_steps_back_loses_nothing,
+						start, stop),
+		cmocka_unit_test_setup_teardown(
+			test_a_block_is_not_read_until_its_timestamp_is_written, start, stop),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
