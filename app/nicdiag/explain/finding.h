@@ -79,8 +79,8 @@
 
 #define FINDING_TEXTS(X) \
 	X(host) \
-	X(log_host) X(ibdev) X(pci) X(netdev) X(peer) X(qp_type) X(operation) X(fw_ver) \
-		X(reporter) X(command)
+	X(log_host) \
+	X(ibdev) X(pci) X(netdev) X(peer) X(qp_type) X(operation) X(fw_ver) X(reporter) X(command)
 
 #define NUMBER_CONSTANT(name, max) N_##name,
 enum finding_number {

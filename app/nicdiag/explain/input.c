@@ -246,6 +246,13 @@ clean_lines(struct input *input, const char *in, const char *end)
 		const char *piece = in;
 		bool full;
 
+		if (*in == '\n' && joined == 0) {
+			*out++ = *in++;
+			input->lines++;
+			first = in;
+			line = out;
+			continue;
+		}
 		in = clean_line(in, &out);
 		full = input->wrap_width > 0 && (size_t)(in - piece) == input->wrap_width;
 		in += in[0] == '\r' && in + 1 < end && in[1] == '\n' ? 2 : 1;

@@ -11,6 +11,7 @@
 #include "prm.h"
 
 #define MAX_DIGITS 20
+#define MAX_KEY_SIZE (FINDING_TEXT_SIZE + sizeof(", \"\": "))
 
 static void
 flush(struct json_output *json)
@@ -29,62 +30,56 @@ reserve(struct json_output *json, size_t length)
 }
 
 static inline void
-put(struct json_output *json, const char *text, size_t length)
-{
-	memcpy(reserve(json, length), text, length);
-	json->length += length;
-}
-
-static inline void
 put_text(struct json_output *json, const char *text)
 {
-	put(json, text, strlen(text));
+	json->length = stpcpy(reserve(json, strlen(text) + 1), text) - json->buffer;
 }
 
-static inline void
-put_key(struct json_output *json, const char *name)
+/* Returns where the value goes, with room for @length bytes. */
+static inline char *
+put_key(struct json_output *json, const char *name, size_t length)
 {
+	char *out = reserve(json, MAX_KEY_SIZE + length);
+
 	if (json->needs_comma)
-		put_text(json, ", \"");
-	else
-		put_text(json, "\"");
-	put_text(json, name);
-	put_text(json, "\": ");
+		out = stpcpy(out, ", ");
+	*out++ = '"';
+	out = stpcpy(stpcpy(out, name), "\": ");
 	json->needs_comma = true;
+	json->length = out - json->buffer;
+	return out;
 }
 
 static void
 add_number(struct util_fields *fields, const char *name, uint64_t value)
 {
 	struct json_output *json = UTIL_CONTAINER(fields, struct json_output, fields);
-	char digits[MAX_DIGITS];
-	char *first = digits + sizeof(digits);
+	char *out = put_key(json, name, MAX_DIGITS);
+	size_t length = 1;
 
-	do {
-		*--first = (char)('0' + value % 10);
-		value /= 10;
-	} while (value != 0);
-	put_key(json, name);
-	put(json, first, digits + sizeof(digits) - first);
+	for (uint64_t rest = value; rest >= 10; rest /= 10)
+		length++;
+	json->length += length;
+	for (; length > 0; value /= 10)
+		out[--length] = (char)('0' + value % 10);
 }
 
 static void
 add_text(struct util_fields *fields, const char *name, const char *value)
 {
 	struct json_output *json = UTIL_CONTAINER(fields, struct json_output, fields);
+	size_t length = strchrnul(value, '"') - value;
+	bool plain = value[length] == '\0' && memchr(value, '\\', length) == NULL;
+	char *out = put_key(json, name, strlen("\"\"") + (plain ? length : 2 * strlen(value)));
 
-	put_key(json, name);
-	put_text(json, "\"");
-	for (;;) {
-		size_t plain = strcspn(value, "\"\\");
-
-		put(json, value, plain);
-		if (value[plain] == '\0')
-			break;
-		put(json, (char[]){'\\', value[plain]}, 2);
-		value += plain + 1;
-	}
-	put_text(json, "\"");
+	*out++ = '"';
+	if (plain)
+		out = mempcpy(out, value, length);
+	for (; !plain && *value != '\0'; *out++ = *value++)
+		if (*value == '"' || *value == '\\')
+			*out++ = '\\';
+	*out++ = '"';
+	json->length = out - json->buffer;
 }
 
 static void
@@ -168,17 +163,17 @@ add_counters(struct json_output *json, const struct finding *finding)
 
 	if (finding_has(finding, N_qpn))
 		add_number(&json->fields, "qpn", finding->numbers[N_qpn]);
-	put_key(json, "counters");
+	put_key(json, "counters", 0);
 	open_object(json);
 	for (counter = finding->counters; counter < end; counter++)
 		add_number(&json->fields, counter->name, counter->value);
 	close_object(json);
-	put_key(json, "attention");
+	put_key(json, "attention", 0);
 	open_object(json);
 	for (counter = finding->counters; counter < end; counter++) {
 		if (!finding_counter_matters(counter))
 			continue;
-		put_key(json, counter->name);
+		put_key(json, counter->name, 0);
 		open_object(json);
 		add_number(&json->fields, "value", counter->value);
 		if (counter->has_earlier)

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "scanner.h"
 
 #define MAX_SEPARATOR_LENGTH 80 /* as wide as columns are padded */
@@ -47,18 +50,6 @@ is_old_side(const char *text)
 	return text[0] == '<' || (text[0] == '-' && text[1] != '-');
 }
 
-static struct finding *
-latest_listing(struct scanner *scanner, const struct finding *draft)
-{
-	struct finding *finding;
-
-	for (unsigned int age = 0;
-	     (finding = pending_recent(&scanner->pending, age, draft->line)) != NULL; age++)
-		if (finding->printer == &listing_printer && finding_same_origin(finding, draft))
-			return finding;
-	return NULL;
-}
-
 static struct finding_counter *
 find_counter(struct finding *listing, const struct fault_counter *known, const char *name)
 {
@@ -83,6 +74,16 @@ open_listing(struct scanner *scanner, const struct finding *like, uint64_t line)
 	return pending_open(&scanner->pending);
 }
 
+static const struct fault_counter *
+find_known(struct scanner *scanner, const char *name, size_t length)
+{
+	const struct fault_counter **cached = &scanner->known_counters[XXH3_64bits(name, length) % UTIL_DIM(scanner->known_counters)];
+
+	if (*cached == NULL || strcmp((*cached)->name, name) != 0)
+		*cached = fault_counter_find(name);
+	return *cached;
+}
+
 /* Returns the listing that the counter went into: a counter that comes again starts a new one. */
 static struct finding *
 add_counter(struct scanner *scanner, struct finding *listing, const struct pair *pair,
@@ -94,7 +95,7 @@ add_counter(struct scanner *scanner, struct finding *listing, const struct pair 
 
 	for (size_t i = 0; i < pair->length; i++)
 		new.name[i] = is_letter(pair->name[i]) ? pair->name[i] | ' ' : pair->name[i];
-	new.known = fault_counter_find(new.name);
+	new.known = find_known(scanner, new.name, pair->length);
 	counter = find_counter(listing, new.known, new.name);
 	if (counter != NULL && counter->removed && !old_side) {
 		new.earlier = counter->value;
@@ -113,7 +114,7 @@ add_counter(struct scanner *scanner, struct finding *listing, const struct pair 
 static bool
 read_one(struct scanner *scanner, struct finding *draft, const char *text)
 {
-	struct finding *listing = latest_listing(scanner, draft);
+	struct finding *listing = pending_latest_like(&scanner->pending, draft);
 	struct pair pair;
 
 	if (!read_pair(text, &pair) || memchr(pair.name, '_', pair.length) == NULL)
@@ -146,7 +147,7 @@ listing_start(struct scanner *scanner, struct finding *draft)
 	bool old_side = is_old_side(scanner->start);
 	struct pair pair;
 
-	if (!old_side && (listing = latest_listing(scanner, draft)) != NULL &&
+	if (!old_side && (listing = pending_latest_like(&scanner->pending, draft)) != NULL &&
 	    (listing->counter_count == 0 || !listing->counters[0].removed))
 		listing = NULL;
 	for (unsigned int i = 0; i < FINDING_MAX_COUNTERS; i++) {

@@ -47,6 +47,7 @@ struct rule {
 	uint16_t next; /* with the same gram, or 0 */
 	uint64_t part;
 	pcre2_code *code;
+	__typeof__(pcre2_match) *match;
 	unsigned int capture_count;
 	struct capture captures[MAX_CAPTURES];
 };
@@ -124,8 +125,9 @@ compile(struct rule *rule, struct util_error *error)
 		pcre2_get_error_message(code, (PCRE2_UCHAR *)regex, sizeof(regex));
 		return util_fail(error, EINVAL, "pattern \"%s\": %s", rule->keyword, regex);
 	}
-	/* Where this is not allowed, pcre2_match() interprets the pattern. */
-	pcre2_jit_compile(rule->code, PCRE2_JIT_COMPLETE);
+	/* A hardened system may forbid generated code. */
+	rule->match = pcre2_jit_compile(rule->code, PCRE2_JIT_COMPLETE) == 0 ? pcre2_jit_match
+									     : pcre2_match;
 	return list_captures(rule, error);
 }
 
@@ -287,7 +289,7 @@ try_rule(struct matcher *matcher, const struct rule *rule, struct scanner *scann
 	scanner->start = start;
 	scanner->cursor = keyword + rule->keyword_length;
 	if (rule->code != NULL) {
-		groups = pcre2_match(rule->code, (PCRE2_SPTR)start, end - start, 0, 0,
+		groups = rule->match(rule->code, (PCRE2_SPTR)start, end - start, 0, 0,
 				     matcher->match, NULL);
 		if (groups <= 0)
 			return false;
@@ -322,15 +324,26 @@ try_rules(struct matcher *matcher, uint16_t index, struct scanner *scanner, cons
 	return false;
 }
 
+/* Returns where a keyword may start, or @limit. */
+static const char *
+next_candidate(const uint16_t *first, const char *text, const char *limit)
+{
+	/* Four places to one branch. */
+	while (text + 4 <= limit && (first[gram_at(text)] | first[gram_at(text + 1)] |
+				     first[gram_at(text + 2)] | first[gram_at(text + 3)]) == 0)
+		text += 4;
+	while (text < limit && first[gram_at(text)] == 0)
+		text++;
+	return text;
+}
+
 void
 matcher_run(struct matcher *matcher, struct scanner *scanner, const char *limit)
 {
 	const char *text = scanner->cursor;
 
-	while (text < limit) {
-		uint16_t index = matcher->first_rule[gram_at(text)];
-
-		if (__builtin_expect(index != 0, 0) && try_rules(matcher, index, scanner, text))
+	while ((text = next_candidate(matcher->first_rule, text, limit)) < limit) {
+		if (try_rules(matcher, matcher->first_rule[gram_at(text)], scanner, text))
 			text = scanner->previous_end = scanner->cursor;
 		else
 			text++;

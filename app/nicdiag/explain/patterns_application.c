@@ -69,9 +69,13 @@ is_status(UTIL_UNUSED struct scanner *scanner, struct finding *draft)
 	return status != IBV_WC_SUCCESS && status <= IBV_WC_TM_RNDV_INCOMPLETE;
 }
 
-/* Further on in the statement: in this line, or in the next if that has no prefix of its own. */
-#define LATER(regex) \
-	"(?=[^\\n]{0,160}?(?:\\n++(?![^\\n]*status)[^\\n\\f:\\[]{0,70}?){0,2}?" regex ")"
+/*
+ * Further on in the statement: in this line before any other status, or in the next two if they
+ * have no prefix of their own. @regex starts with q or v.
+ */
+#define IN_THIS_LINE "(?:[^\\nqsv]*+(?!status)[qsv])*?[^\\nqsv]*+"
+#define IN_NEXT_LINE "\\n++(?![^\\n]*?status)[^\\n\\f:\\[]{0,70}?"
+#define LATER(regex) "(?=" IN_THIS_LINE "(?:" IN_NEXT_LINE "){0,2}?" regex ")"
 #define MAYBE_LATER(regex) OPT(LATER(regex))
 
 /* With no 0x and no letter, only a single digit reads the same in both bases. */
@@ -95,6 +99,7 @@ is_status(UTIL_UNUSED struct scanner *scanner, struct finding *draft)
 	"status number " DEC(wc_status) " for wr_id \\w++" OPT(" opcode -?\\d++") \
 		OPT(" vendor error " DEC(vendor_syndrome))
 #define OPEN_MPI_DECIMAL "Open MPI prints the vendor syndrome in decimal"
+#define UCX_PEER OPT("(?=(?:(?!synd|wqe|completion)[\\s\\S]){0,240}?\\[rqpn " HEX(peer_qpn) ")")
 #define UCX_SYNDROMES \
 	"\\(synd " HEX(syndrome) "\\s vend " HEX(vendor_syndrome) \
 		OPT("\\s hw_synd " DEC(hw_syndrome_type) "/" DEC(hw_syndrome))
@@ -111,14 +116,12 @@ const struct pattern application_patterns[] = {
 	{&ucx, JOINS, "wqe[",
 	 OPT("SRQ" RESPONDER "|" TEXT(qp_type, "\\w++")) " QP " HEX(qpn) " wqe\\[" DEC(wqe_counter)
 	 "\\]:\\h*+" OPT(" opcode (?:RECV" RESPONDER "|" TEXT(operation, "\\w++") REQUESTER ")")
-	 OPT("\\n++(?=[A-Z_]+\\s)"), finish_ucx_wqe, .words_before = 3},
-	{&ucx, FOLLOWS, "[rqpn", "\\[rqpn " HEX(peer_qpn)},
-	{&ucx_verbs, FOLLOWS, "[rqpn", "\\[rqpn " HEX(peer_qpn)},
+	 OPT("\\n++(?=[A-Z_]+\\s)") UCX_PEER, finish_ucx_wqe, .words_before = 3},
 	{&ucx_verbs, OPENS, "completion",
 	 "(?:send" REQUESTER "|receive" RESPONDER ") completion\\S*+ (?:with error|failed)"
 	 OPT(" on qp " HEX(qpn)) ": " STATUS_WORDS(wc_status) "[a-z\\s]*?"
 	 "(?:\\[?qpn " HEX(qpn) " wrid " HEX(wr_id) " vendor_err " HEX(vendor_syndrome)
-	 "|syndrome " HEX(vendor_syndrome) ")", .words_before = 1},
+	 "|syndrome " HEX(vendor_syndrome) ")" UCX_PEER, .words_before = 1},
 	{&ucx_verbs, OPENS, "completion",
 	 "(?:send" REQUESTER "|receive" RESPONDER ") completion\\S*+ with error: "
 	 STATUS_WORDS(wc_status) DETAILS, .words_before = 1},
@@ -184,12 +187,12 @@ const struct pattern application_patterns[] = {
 
 	/* Any program: a status with its words, or with a vendor syndrome. */
 	{&anyone, OPENS, "status",
-	 STATUS_IS "(?=0x|\\d\\d?\\b)" NUM(wc_status) "[\\s:,()\\[\"'-]{1,6}+" STATUS_WORDS(wc_status)
+	 STATUS_IS "(?=0x|(?:[1-9]|[12]\\d)\\b)" NUM(wc_status) "[\\s:,()\\[\"'-]{1,6}+" STATUS_WORDS(wc_status)
 	 "(?!fatal|general)" DETAILS},
 	{&anyone, OPENS, "status", STATUS_IS "(?=[blmrtwi])" TELLING_WORDS
 	 "(?=(?:ibv?_wc|loc|rem|work|wr\\s|mem|bad|tra|rnr|ret|rec))" DETAILS},
 	{&anyone, OPENS, "status",
-	 STATUS_IS "(?=0x|\\d\\d?\\b)" NUM(wc_status) "\\b" LATER(VENDOR) QP_NUMBER, is_status},
+	 STATUS_IS "(?=0x|(?:[1-9]|[12]\\d)\\b)" NUM(wc_status) "\\b" LATER(VENDOR) QP_NUMBER, is_status},
 	{&anyone, OPENS, "completion",
 	 "completion(?: with| failed| error| status){1,3}[\\s:]++" TELLING_WORDS DETAILS},
 	{&anyone, OPENS, "completion",
@@ -201,8 +204,9 @@ const struct pattern application_patterns[] = {
 	{&async_error, OPENS, "async",
 	 "Async event on " TEXT(ibdev, NAME) ": "
 	 MAYBE_LATER("on (?:QPN " HEX(qpn) "|DCTN " HEX(qpn) ON_DCT ")"), finish_async},
-	{&async_error, OPENS, "async", "async fatal event" OPT(" on \\w++ \\(\\w++\\)") ": ",
-	 finish_async},
+	{&async_error, OPENS, "async",
+	 TEXT(ibdev, NAME) ":" DEC(port) " async fatal event" OPT(" on \\w++ \\(\\w++\\)") ": ",
+	 finish_async, .words_before = 1},
 	{&async_error, OPENS, "async", "async " OPT("error ") "event : ", finish_async},
 	{NULL},
 };

@@ -163,7 +163,8 @@ const struct pattern device_patterns[] = {
 	 TEXT(command, "\\w++") "\\(" HEX_0X(opcode) "\\) No done completion" SET(timed_out, 1),
 	 .words_before = 3},
 	{&ucx_command, OPENS, "mlx5dv_devx_",
-	 "\\w++" OPT("\\(" TEXT(command, "\\w++") "[^)\\n]{0,60}\\)") "[^\\n]{0,60}? failed"
+	 "\\w++" OPT("\\((?:(?<=modify\\()(?=\\d\\w\\w\\))" HEX(opcode) "|" TEXT(command, "\\w++") ")"
+		     "[^)\\n]{0,60}\\)") "[^\\n]{0,60}? failed"
 	 OPT(" on " TEXT(ibdev, NAME)) "[^\\n]{0,60}? syndrome:? " HEX(cmd_syndrome) "\\b",
 	 find_opcode},
 	{&dpdk_command, OPENS, "devx",

@@ -80,7 +80,7 @@ const struct pattern driver_patterns[] = {
 	{&nobody, STEERS, "[0x2", "\\[" HEX(dump_size) "\\]", rows_read_bracketed},
 	{&nobody, STEERS, "[0x3", "\\[" HEX(dump_size) "\\]", rows_read_bracketed},
 
-	{&libmlx5, OPENS, "completion", "got completion with error:(?! [g-z][^\\n]{3}|\\h*+\\d{1,2}\\b)",
+	{&libmlx5, OPENS, "completion", "got completion with error:(?!\\h*+(?:[g-z]|\\d\\d?\\b))",
 	 rows_expect_cqe, .words_before = 1},
 
 	{&mlx5_ib, OPENS, "dump", "dump error cqe", rows_expect_cqe},

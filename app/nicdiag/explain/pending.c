@@ -111,24 +111,44 @@ pending_recent(struct pending *pending, unsigned int age, uint64_t line)
 }
 
 struct finding *
-pending_join(struct pending *pending)
+pending_latest_like(struct pending *pending, const struct finding *draft)
 {
-	const struct finding *draft = pending_draft(pending);
 	struct finding *finding;
 
 	for (unsigned int age = 0; (finding = pending_recent(pending, age, draft->line)) != NULL;
-	     age++) {
-		if (finding->printer != draft->printer || !finding_same_origin(finding, draft))
-			continue;
-		if (finding->parts & draft->parts || !finding_agrees(finding, draft))
-			return NULL;
-		finding->parts |= draft->parts;
-		if (finding->note == NULL)
-			finding->note = draft->note;
-		finding_merge(finding, draft);
-		return finding;
+	     age++)
+		if (finding->printer == draft->printer && finding_same_origin(finding, draft))
+			break;
+	return finding;
+}
+
+/* Spares a flood of complete findings the comparing of their origins. */
+static bool
+any_lacks_part(const struct pending *pending, const struct finding *draft)
+{
+	for (uint64_t i = pending->head; i > pending->tail; i--) {
+		const struct finding *finding = &pending->ring[(i - 1) % MAX_PENDING];
+
+		if (finding->printer == draft->printer && !(finding->parts & draft->parts))
+			return true;
 	}
-	return NULL;
+	return false;
+}
+
+struct finding *
+pending_join(struct pending *pending)
+{
+	const struct finding *draft = pending_draft(pending);
+	struct finding *finding =
+		any_lacks_part(pending, draft) ? pending_latest_like(pending, draft) : NULL;
+
+	if (finding == NULL || finding->parts & draft->parts || !finding_agrees(finding, draft))
+		return NULL;
+	finding->parts |= draft->parts;
+	if (finding->note == NULL)
+		finding->note = draft->note;
+	finding_merge(finding, draft);
+	return finding;
 }
 
 void

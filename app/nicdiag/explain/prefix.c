@@ -30,12 +30,16 @@ skip_quoting(const char *text)
 static inline const char *
 match_shape(const char *text, const char *shape)
 {
-	for (; *shape != '\0'; shape++, text++)
-		if (*shape == '9'   ? !is_digit(*text)
-		    : *shape == 'A' ? !is_letter(*text)
-				    : *text != *shape)
+	size_t length = strlen(shape);
+
+	/* Unrolled, the shape costs nothing at run time. */
+#pragma GCC unroll 16
+	for (size_t i = 0; i < length; i++)
+		if (shape[i] == '9'   ? !is_digit(text[i])
+		    : shape[i] == 'A' ? !is_letter(text[i])
+				      : text[i] != shape[i])
 			return NULL;
-	return text;
+	return text + length;
 }
 
 /* [  12.345678], or a date and time in brackets. */

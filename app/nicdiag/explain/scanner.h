@@ -121,6 +121,8 @@ struct finding *pending_draft(struct pending *pending);
 struct finding *pending_open(struct pending *pending);
 /* The findings that @line could still add to, newest first, then NULL. */
 struct finding *pending_recent(struct pending *pending, unsigned int age, uint64_t line);
+/* The newest of them with the printer and the origin of @draft, or NULL. */
+struct finding *pending_latest_like(struct pending *pending, const struct finding *draft);
 /* Adds the draft to the finding that it continues, and returns that one, or NULL. */
 struct finding *pending_join(struct pending *pending);
 void pending_flush(struct pending *pending);
@@ -198,6 +200,7 @@ struct scanner {
 	const char *counted; /* how far lines have been counted */
 	uint64_t line;
 	char devlink_pci[FINDING_TEXT_SIZE]; /* the device that devlink was last asked about */
+	const struct fault_counter *known_counters[1024]; /* a cache, by the hash of the name */
 	bool trace_wrapped; /* the last trace message ran over a line end */
 };
 
