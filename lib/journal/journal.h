@@ -72,6 +72,8 @@ struct journal_status {
 #define JOURNAL_KEPT_REPEAT ".crash-repeat"
 
 #define JOURNAL_CURSOR_SIZE 128
+/* A reader that stops after so many has seen all that was there when it began, even in a flood. */
+#define JOURNAL_MAX_RECORDS 32768
 
 struct journal;
 

@@ -91,6 +91,11 @@ enum {
 	JOURNAL_SIZE = ROUTINE_AT + ROUTINE_SLOTS * SMALL_SLOT,
 };
 
+static_assert(TRACES_SLOTS + ERRORS_SLOTS + FLUSHES_SLOTS + EVENTS_SLOTS + STATUS_SLOTS +
+			      ROUTINE_SLOTS <=
+		      JOURNAL_MAX_RECORDS,
+	      "readers rely on this bound");
+
 static const struct journal_geometry {
 	size_t offset;
 	size_t slots; /* a power of two */

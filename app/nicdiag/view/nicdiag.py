@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+"""An endpoint for dpdk-telemetry-exporter.py, which puts dpdk_nicdiag_ before each name.
+
+The exporter wants all names before it asks the application, so the device's counters, which
+differ from one device to the next, share a metric and carry their name as a label.
+"""
+
+from typing import Any, Iterator, Optional, Protocol
+
+Sample = tuple[str, int, dict[str, str]]
+
+CAUSE_PREFIX = "qp_errors_"
+OWN_METRICS = {
+    "qp_errors_flushed": "qp_flushes_total",
+    "fw_trace_messages": "fw_trace_messages_total",
+    "fw_trace_gaps": "fw_trace_gaps_total",
+}
+
+
+class Socket(Protocol):
+    def cmd(self, uri: str, arg: Optional[str] = None) -> Any:
+        ...
+
+
+def info() -> dict[str, tuple[str, str]]:
+    return {
+        "health_verdict": ("The firmware's health; model is 1 for the software model.", "gauge"),
+        "qp_errors_total": ("Queue errors, by cause.", "counter"),
+        "qp_flushes_total": ("Work requests flushed from a failed or closing queue.", "counter"),
+        "fw_trace_messages_total": ("Firmware messages delivered.", "counter"),
+        "fw_trace_gaps_total": ("Places where firmware messages are missing.", "counter"),
+        "xstat_total": ("Every other counter, by its xstat's name.", "counter"),
+        "xstat_value": ("Every gauge, by its xstat's name.", "gauge"),
+    }
+
+
+def counters(sock: Socket, vdev: str) -> Iterator[tuple[str, Any]]:
+    page = sock.cmd("/nicdiag/counters", vdev)
+    yield from page.get("counters", {}).items()
+    while "next" in page:
+        page = sock.cmd("/nicdiag/counters", f"{vdev},{page['next']}")
+        yield from page.get("counters", {}).items()
+
+
+def device_samples(sock: Socket, vdev: str) -> Iterator[Sample]:
+    about = sock.cmd("/nicdiag/info", vdev)
+    health = sock.cmd("/nicdiag/health", vdev)
+    if "error" in about or "error" in health:  # it has just been removed
+        return
+    labels = {"vdev": vdev, "device": about["device"]}
+    model = str(about["model"])
+    yield "health_verdict", 1, {**labels, "verdict": health["verdict"], "model": model}
+    for name, counter in counters(sock, vdev):
+        value = counter["value"]
+        if counter["stale"] or name == "qp_errors":
+            continue
+        if name in OWN_METRICS:
+            yield OWN_METRICS[name], value, labels
+        elif name.startswith(CAUSE_PREFIX):
+            yield "qp_errors_total", value, {**labels, "cause": name.removeprefix(CAUSE_PREFIX)}
+        elif counter["type"] == "gauge":
+            yield "xstat_value", value, {**labels, "name": name}
+        else:
+            yield "xstat_total", value, {**labels, "name": name}
+
+
+def metrics(sock: Socket) -> list[Sample]:
+    vdevs = sock.cmd("/nicdiag/list") or []
+    return [sample for vdev in vdevs for sample in device_samples(sock, vdev)]

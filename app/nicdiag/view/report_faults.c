@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The page's decoded errors and health, each with its fields, raw bytes and context. */
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "html.h"
+#include "report.h"
+
+#define MAX_CARDS 24
+#define CONTEXT_LINES 5
+#define WORD_DIGITS 8
+#define ROW_DIGITS 32
+
+static bool
+is_among(const char *key, const char *list)
+{
+	char word[RECORD_NAME_SIZE];
+
+	snprintf(word, sizeof(word), " %s ", key);
+	return strstr(list, word) != NULL;
+}
+
+/* A decimal 81 gets looked up as 0x81, so a number that could be misread comes in both bases. */
+static void
+write_value(FILE *out, const json_t *entry, const char *key)
+{
+	static const char amounts[] = " flushes pid port_id queue_id packet_length packet_segments "
+				      "violations fw_errors fatal_errors ";
+	const json_t *value = json_object_get(entry, key);
+	uint64_t number = get_number(entry, key);
+
+	if (!json_is_integer(value) && !is_among(key, " wr_id ticks "))
+		html_element(out, "dd", "%s", get_text(entry, key));
+	else if (number < 10 || is_among(key, amounts))
+		html_element(out, "dd", "%" PRIu64, number);
+	else
+		html_element(out, "dd", "0x%" PRIx64 " (%" PRIu64 ")", number, number);
+}
+
+static void
+write_fields(FILE *out, json_t *entry)
+{
+	static const char shown_elsewhere[] =
+		" seq kind time_ns approximate model level summary raw "
+		"wqe meaning look_at check vendor_meaning vendor_evidence ";
+	const char *key;
+	json_t *value;
+
+	fputs("<dl class=\"fields\">", out);
+	json_object_foreach(entry, key, value) {
+		if (is_among(key, shown_elsewhere))
+			continue;
+		fputs("<div>", out);
+		html_element(out, "dt", "%s", key);
+		write_value(out, entry, key);
+		fputs("</div>", out);
+	}
+	fputs("</dl>\n", out);
+}
+
+/* In rows of four words, as the drivers print them and the vendor expects them. */
+static void
+write_bytes(FILE *out, const char *title, const char *hex)
+{
+	size_t length = strlen(hex);
+
+	if (length == 0)
+		return;
+	fputs("<div>", out);
+	html_element(out, "h4", "%s", title);
+	fputs("<pre>", out);
+	for (size_t at = 0; at < length; at += WORD_DIGITS) {
+		if (at % ROW_DIGITS == 0)
+			fprintf(out, "%s<i>%02zx:</i>", at > 0 ? "\n" : "", at / 2);
+		html_text(out, " %.*s", WORD_DIGITS, hex + at);
+	}
+	fputs("</pre></div>\n", out);
+}
+
+/* By time, since messages reach the journal later than the errors that follow them. */
+static void
+write_context(FILE *out, const json_t *evidence, uint64_t time_ns)
+{
+	const json_t *before[CONTEXT_LINES];
+	size_t count = 0;
+	json_t *entry;
+	size_t index;
+
+	json_array_foreach(records_of(evidence), index, entry) {
+		if (entry_kind(entry) == RECORD_FW && get_number(entry, "time_ns") <= time_ns)
+			before[count++ % CONTEXT_LINES] = entry;
+	}
+	if (count == 0)
+		return;
+	fputs("<h4>The firmware's last messages before it</h4><pre>", out);
+	for (size_t i = count - MIN(count, CONTEXT_LINES); i < count; i++)
+		report_write_line(out, before[i % CONTEXT_LINES]);
+	fputs("</pre>\n", out);
+}
+
+static void
+write_card(FILE *out, const json_t *evidence, const json_t *group, const char *name_key)
+{
+	json_t *first = json_object_get(group, "first");
+	uint64_t count = get_number(group, "count");
+	char when[TIME_TEXT_SIZE];
+
+	fputs("<article><h3>", out);
+	html_text(out, "%s ", get_text(first, name_key));
+	format_time(get_number(first, "time_ns"), when);
+	if (count > 1)
+		html_element(out, "small", "the first of %" PRIu64 " alike, at %s", count, when);
+	else
+		html_element(out, "small", "at %s", when);
+	fputs("</h3>\n", out);
+	report_write_advice(out, first);
+	write_fields(out, first);
+	fputs("<div class=\"bytes\">", out);
+	write_bytes(out, "Raw bytes", get_text(first, "raw"));
+	write_bytes(out, "The work request (WQE)", get_text(first, "wqe"));
+	fputs("</div>", out);
+	write_context(out, evidence, get_number(first, "time_ns"));
+	fputs("</article>\n", out);
+}
+
+static void
+write_cards(FILE *out, const json_t *evidence, const json_t *groups, const char *name_key)
+{
+	size_t count = json_array_size(groups);
+
+	for (size_t i = 0; i < MIN(count, MAX_CARDS); i++)
+		write_card(out, evidence, json_array_get(groups, i), name_key);
+	if (count > MAX_CARDS)
+		html_element(out, "p", "%zu more sorts are only listed.", count - MAX_CARDS);
+}
+
+static void
+write_all(FILE *out, const json_t *evidence, enum record_kind kind)
+{
+	json_t *entry;
+	size_t index;
+
+	fputs("<details><summary>Every record, with its raw bytes</summary><pre class=\"long\">",
+	      out);
+	json_array_foreach(records_of(evidence), index, entry) {
+		if (entry_kind(entry) != kind)
+			continue;
+		report_write_line(out, entry);
+		if (has_key(entry, "raw"))
+			html_text(out, "  raw %s\n", get_text(entry, "raw"));
+		if (has_key(entry, "wqe"))
+			html_text(out, "  wqe %s\n", get_text(entry, "wqe"));
+	}
+	fputs("</pre></details>\n", out);
+}
+
+void
+report_write_errors(FILE *out, const json_t *evidence)
+{
+	const json_t *groups = json_object_get(evidence, "error_groups");
+
+	if (json_array_size(groups) == 0) {
+		fputs("<p>None was recorded.</p>\n", out);
+		return;
+	}
+	write_cards(out, evidence, groups, "cause");
+	write_all(out, evidence, RECORD_QP_ERROR);
+}
+
+void
+report_write_health(FILE *out, const json_t *evidence)
+{
+	const json_t *groups = json_object_get(evidence, "health_groups");
+
+	html_element(out, "p", "Last known verdict: %s.",
+		     get_text(json_object_get(evidence, "verdict"), "last_health"));
+	write_cards(out, evidence, groups, "verdict");
+	if (json_array_size(groups) > 0)
+		write_all(out, evidence, RECORD_HEALTH);
+}
