@@ -22,11 +22,12 @@ foreach name : libraries
     if fs.exists(name / 'meson.build')
         subdir(name)
     endif
+    includes = fs.is_dir(name) ? include_directories(name) : []
     archive = []
     if sources.length() > 0
         archive = static_library('nicdiag_' + name, sources, dependencies: deps, pic: true,
-                gnu_symbol_visibility: 'hidden')
+                include_directories: includes, gnu_symbol_visibility: 'hidden')
     endif
     lib += {name: declare_dependency(link_with: archive, dependencies: deps,
-            include_directories: fs.is_dir(name) ? include_directories(name) : [])}
+            include_directories: includes)}
 endforeach

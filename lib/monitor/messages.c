@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What every firmware message goes through, whoever decoded it: the rate limit, time and counts. */
+
+#include "core.h"
+#include "fwtrace.h"
+
+/* How long before and after the kernel's decoding a message can have been written. */
+#define ARRIVAL_LAG_NS (60 * NS_PER_SEC)
+#define ARRIVAL_LEAD_NS (50 * NS_PER_MS)
+
+bool
+messages_tick(struct monitor *monitor, uint64_t now)
+{
+	struct rate_window *window = &monitor->rate;
+
+	if (window->dropped != 0 && now >= window->end_ns) {
+		deliver_gap(monitor, RECORD_GAP_TRACE_RATE, window->dropped);
+		window->dropped = 0;
+	}
+	return window->dropped != 0;
+}
+
+bool
+messages_admit(struct monitor *monitor)
+{
+	struct rate_window *window = &monitor->rate;
+	uint64_t now;
+
+	if (monitor->config.trace_rate == 0)
+		return true;
+	now = coarse_now_ns();
+	if (now >= window->end_ns) {
+		messages_tick(monitor, now);
+		*window = (struct rate_window){.end_ns = now + NS_PER_SEC};
+	}
+	if (window->admitted < monitor->config.trace_rate) {
+		window->admitted++;
+		return true;
+	}
+	window->dropped++;
+	counter_add(&monitor->counters, COUNT_RATE_DROPPED, 1);
+	monitor->timers = true;
+	return false;
+}
+
+static uint64_t
+wall_time(const struct clock_map *clock, uint64_t ticks)
+{
+	/* The nearest reading of a difference that is known only to 53 bits. */
+	const uint64_t half = FWTRACE_TICKS_MASK / 2 + 1;
+	int64_t elapsed =
+		(int64_t)((ticks - clock->ticks + half) & FWTRACE_TICKS_MASK) - (int64_t)half;
+
+	return clock->time_ns + (uint64_t)(int64_t)((double)elapsed * clock->ns_per_tick);
+}
+
+static void
+set_time(const struct clock_map *clock, struct record *record)
+{
+	uint64_t arrival = record->time_ns;
+	uint64_t time = wall_time(clock, record->ticks);
+	bool plausible;
+
+	/* A dump that the kernel saved can be of any age, and from before a reset of the clock. */
+	if ((record->fw.flags & RECORD_FW_SAVED_DUMP) != 0) {
+		record->flags |= RECORD_APPROXIMATE;
+		arrival = util_clock_ns(CLOCK_REALTIME);
+		record->time_ns = clock->ns_per_tick != 0 ? MIN(time, arrival) : arrival;
+		return;
+	}
+	/* That the tracer counts the ticks that we sampled is an inference, so it is checked. */
+	plausible = clock->ns_per_tick != 0 && time <= arrival + ARRIVAL_LEAD_NS &&
+		    time + ARRIVAL_LAG_NS >= arrival;
+	if (plausible)
+		record->time_ns = time;
+	if (!plausible || clock->rough)
+		record->flags |= RECORD_APPROXIMATE;
+}
+
+void
+messages_deliver(struct monitor *monitor, struct record *record)
+{
+	struct counters *counters = &monitor->counters;
+
+	set_time(&monitor->clock, record);
+	deliver(monitor, record);
+	counter_add(counters, COUNT_MESSAGES, 1);
+	if ((record->fw.flags & RECORD_FW_UNKNOWN_STRING) != 0)
+		counter_add(counters, COUNT_UNKNOWN_STRINGS, 1);
+	if ((record->fw.flags & RECORD_FW_INCOMPLETE) != 0)
+		counter_add(counters, COUNT_INCOMPLETE, 1);
+}

@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The ways into the poll step. None waits: what finds no room is counted. */
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core.h"
+
+/* What can come in floods leaves the last quarter of a FIFO to what explains the flood. */
+static uint32_t
+fifo_limit(const struct fifo *fifo, bool floods)
+{
+	return floods ? fifo->capacity - fifo->capacity / 4 : fifo->capacity;
+}
+
+static void
+count_drop(struct drops *drops)
+{
+	atomic_fetch_add_explicit(&drops->count, 1, memory_order_relaxed);
+}
+
+bool
+monitor_report(struct monitor *monitor, const struct fault_error *error)
+{
+	struct fifo *fifo = &monitor->errors;
+	struct error_report *report =
+		fifo_claim(fifo, fifo_limit(fifo, error->cause == FAULT_CAUSE_FLUSHED));
+
+	if (report == NULL) {
+		count_drop(&monitor->error_drops);
+		return false;
+	}
+	report->time_ns = util_clock_ns(CLOCK_REALTIME);
+	report->error = *error;
+	fifo_publish(report);
+	return true;
+}
+
+void
+monitor_post(struct monitor *monitor, const struct record *record)
+{
+	bool floods = record->kind == RECORD_EVENT || record->kind == RECORD_COUNTER ||
+		      record->kind == RECORD_RECOVERY;
+	struct record *item = fifo_claim(&monitor->records, fifo_limit(&monitor->records, floods));
+
+	if (item == NULL) {
+		count_drop(&monitor->record_drops);
+		return;
+	}
+	memcpy(item, record, record_size(record));
+	if (item->time_ns == 0)
+		item->time_ns = util_clock_ns(CLOCK_REALTIME);
+	fifo_publish(item);
+}
+
+void
+post_notice(struct monitor *monitor, int level, const char *format, ...)
+{
+	struct record record = {.kind = RECORD_NOTICE, .notice.level = (uint8_t)level};
+	char text[RECORD_TEXT_SIZE];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	util_escape(record.notice.text, sizeof(record.notice.text), text, strlen(text));
+	monitor_post(monitor, &record);
+}
+
+void
+post_gap(struct monitor *monitor, enum record_gap_cause cause)
+{
+	monitor_post(monitor, &(struct record){.kind = RECORD_GAP, .gap.cause = cause});
+}
+
+static void
+post_error_event(struct monitor *monitor, const struct fault_error *error)
+{
+	/* The command thread adds the count of violations, and arms the DCT again. */
+	struct fault_error *item =
+		error->cause == FAULT_CAUSE_KEY_VIOLATION
+			? fifo_claim(&monitor->violations, monitor->violations.capacity)
+			: NULL;
+
+	if (item == NULL) {
+		monitor_report(monitor, error);
+		return;
+	}
+	*item = *error;
+	fifo_publish(item);
+	source_wake(monitor->sources[SOURCE_watch]);
+}
+
+void
+post_eqe(struct monitor *monitor, const uint8_t *eqe)
+{
+	struct record record = {.kind = RECORD_EVENT, .flags = RECORD_APPROXIMATE};
+	unsigned int type = prm_get(eqe, PRM_EQE_TYPE), subtype = prm_get(eqe, PRM_EQE_SUBTYPE);
+
+	if (fault_from_eqe(&record.error, eqe)) {
+		post_error_event(monitor, &record.error);
+		return;
+	}
+	if ((type == PRM_EVENT_GENERAL && subtype == PRM_GENERAL_LIVE_PATCH) ||
+	    (type == PRM_EVENT_TRACER && subtype == PRM_TRACER_STRINGS)) {
+		monitor->firmware_changed = true;
+	}
+	if (type == PRM_EVENT_TRACER) {
+		/* We poll the buffer, and the messages themselves say that they came. */
+		if (subtype == PRM_TRACER_AVAILABLE)
+			return;
+		monitor->tracer_changed = true;
+	}
+	memcpy(record.eqe, eqe, sizeof(record.eqe));
+	monitor_post(monitor, &record);
+}
+
+/* Linux prints each event of an unknown string as 16 hex digits. */
+static bool
+is_raw_event(const char *text)
+{
+	const size_t digits = 2 * sizeof(uint64_t);
+
+	text += strncmp(text, "0x", 2) == 0 ? 2 : 0;
+	return strlen(text) == digits && strspn(text, "0123456789abcdef") == digits;
+}
+
+bool
+post_message(struct monitor *monitor, const struct host_message *message, uint8_t flags)
+{
+	struct record *record = fifo_claim(&monitor->messages, monitor->messages.capacity);
+	size_t length = strnlen(message->text, message->length);
+	char whole[2 * RECORD_TEXT_SIZE];
+
+	if (record == NULL)
+		return false;
+	if (length > 0 && message->text[length - 1] == '\n')
+		length--;
+	*record = (struct record){
+		.kind = RECORD_FW,
+		.flags = RECORD_HAS_TICKS,
+		.ticks = message->ticks,
+		.time_ns = message->time_ns,
+		.fw = {.event_id = message->event_id, .flags = flags},
+	};
+	record->fw.length =
+		util_escape(record->fw.msg, sizeof(record->fw.msg), message->text, length);
+	if (util_escape(whole, sizeof(whole), message->text, length) > record->fw.length)
+		record->fw.flags |= RECORD_FW_TRUNCATED;
+	if (message->lost)
+		record->fw.flags |= RECORD_FW_LOST;
+	if (is_raw_event(record->fw.msg))
+		record->fw.flags |= RECORD_FW_UNKNOWN_STRING;
+	fifo_publish(record);
+	return true;
+}
