@@ -3,7 +3,7 @@
 # Everything but main() is an archive, so that fuzz targets and tests can link its parsers.
 tool_sources = files('cli.c')
 tool_deps = [lib['fault'], dependency('jansson')]
-foreach part : ['decode', 'doctor', 'explain', 'view']
+foreach part : ['decode', 'dist', 'doctor', 'explain', 'view']
     if fs.exists(part / 'meson.build')
         subdir(part)
     endif

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* All that happens when the plugin is loaded. Until a device is named, nothing else does. */
+
+#include "nicdiag.h"
+
+#define PARAMETERS \
+	"dev=<rdma device|pci address|netdev|model> rdma_port=<int> attach=<port> " \
+	"port=diag|data trace=auto|kernel|own|off trace_size=<bytes> trace_mask=<int> " \
+	"trace_level=debug|info|warning|error trace_rate=<int> capture=<path> " \
+	"auto_dump=<seconds> interval_ms=<int> qp_scan=<ms> journal=<path> scenario=<path>"
+
+/* What dpdk-pmdinfo.py looks for. DPDK does not install the tool that generates it. */
+static const char pmd_info[] __rte_used =
+	"\0PMD_INFO_STRING= {\"name\": \"net_nicdiag\", \"params\": \"" PARAMETERS "\", "
+	"\"dpdk\": \"" RTE_STR(RTE_VER_YEAR) "." RTE_STR(RTE_VER_MONTH) "\", \"pci_ids\": []}";
+
+RTE_LOG_REGISTER(nicdiag_logtype, pmd.net.nicdiag, NOTICE);
+
+static struct rte_vdev_driver driver = {
+	.driver.name = "net_nicdiag",
+	.probe = nicdiag_probe,
+	.remove = nicdiag_remove,
+};
+
+RTE_INIT(nicdiag_init)
+{
+	nicdiag_attach_init();
+	nicdiag_trace_register();
+	nicdiag_telemetry_register();
+	rte_vdev_register(&driver);
+}
