@@ -17,6 +17,9 @@ add_project_arguments('-D_GNU_SOURCE', '-DNICDIAG_VERSION="@0@"'.format(meson.pr
 
 subdir('lib')
 subdir('drivers/net/nicdiag')
+if dpdk.found()
+    subdir('doc/examples')
+endif
 subdir('app/nicdiag')
 if get_option('tests')
     subdir('test')
