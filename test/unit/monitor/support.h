@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A monitor on the model, with no DPDK around it. */
+
+#ifndef SUPPORT_H
+#define SUPPORT_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "core.h"
+#include "model.h"
+
+#define PATIENCE_NS (60 * NS_PER_SEC)
+
+#define WAIT_FOR(monitor, condition) \
+	for (uint64_t deadline = now_ns() + PATIENCE_NS; !(condition); \
+	     (void)(monitor_poll(monitor) || usleep(200))) \
+	assert_true(now_ns() < deadline)
+
+/* @arguments are device arguments besides dev=, scenario= and journal=. */
+int try_open(const char *arguments, const char *scenario, struct monitor **monitor,
+	     struct util_error *error);
+struct monitor *open_model(const char *arguments, const char *scenario);
+void destroy(struct monitor *monitor);
+
+void run_line(struct monitor *monitor, const char *line);
+uint64_t tally(struct monitor *monitor, const char *name);
+uint64_t count(struct monitor *monitor, const char *name);
+/* The journal's records of one kind; returns how many there are, which may be more than @size. */
+size_t read_records(struct monitor *monitor, enum record_kind kind, struct record *records,
+		    size_t size);
+
+/* allocations.c. Starting a thread and mapping memory count as allocations. */
+
+/* Makes the @nth from now fail, and follows the others. With 0, none fails. */
+void fail_allocation(unsigned int nth);
+bool allocation_failed(void);
+/* Of those that were followed. */
+unsigned int allocations_live(void);
+
+#endif /* SUPPORT_H */
