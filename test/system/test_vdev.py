@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+"""The virtual device in stock testpmd: arguments, attach=, hot-plug and its journal."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+from plugin import NAME, until
+
+NULL = ["net_null0"]
+
+
+def test_bad_arguments_are_refused_with_their_name_and_the_values_allowed(testpmd, tmp_path):
+    app = testpmd(vdevs=NULL, service=False, environment={"SYSFS_PATH": str(tmp_path)})
+    (tmp_path / "link").symlink_to(tmp_path / "target")
+    (tmp_path / "bad").write_text("trace 1\nexplode\n")
+    for arguments, cause in [
+        ("dev=model,trace=yes", "trace=yes is not valid; give auto, kernel, own or off"),
+        ("dev=model,trace_size=100K", "trace_size=100K is not valid; give a power of two"),
+        ("dev=model,interval_ms=-1", "interval_ms=-1 is not valid; give milliseconds from 10"),
+        ("dev=model,colour=red", "unknown argument 'colour'; the arguments are dev, rdma_port,"),
+        ("dev=model,trace", "trace= needs a value: auto, kernel"),
+        ("dev=model,dev=model", "dev= is given twice"),
+        ("dev=model,attach=net_null0,port=data", "port= cannot go with attach="),
+        ("dev=model,attach=eth9", "attach=eth9 names no port; the ports probed so far are: "
+                                  "net_null0"),
+        ("scenario=x", "scenario= needs dev=model"),
+        ("trace=off", "dev=model needs no device"),
+        ("dev=mlx5_9", "mlx5_9"),
+        (f"dev=model,scenario={tmp_path}/none", "No such file"),
+        (f"dev=model,scenario={tmp_path}/bad", "explode"),
+        ("dev=model,journal=/nonexistent/j", "/nonexistent/j"),
+        (f"dev=model,journal={tmp_path}/link", "symbolic link"),
+        (f"dev=model,capture={tmp_path}/link", "symbolic link"),
+    ]:
+        assert cause in app.command(f"port attach {NAME},{arguments}")
+        assert app.telemetry("/nicdiag/list") == []
+        assert app.telemetry("/ethdev/list") == [0]
+    assert not (tmp_path / "target").exists()
+    app.quit()
+
+
+def test_attach_adds_xstats_and_no_port(testpmd):
+    app = testpmd("attach=net_null0", None, before=NULL)
+    app.command("start")
+    xstats = app.device().wait_xstats(fw_trace_messages=5, qp_errors=1)
+    until(lambda: app.xstats()["tx_good_packets"] > 0)
+    app.command("stop")
+    assert app.telemetry("/ethdev/list") == [0]
+    assert app.xstats().keys() == xstats.keys()
+    app.command("clear port xstats 0")
+    app.device().wait_xstats(fw_trace_messages=0, tx_good_packets=0)
+    app.quit()
+
+
+@pytest.mark.parametrize("first", ["port", "device"])
+def test_the_attached_port_may_close_first_or_last(testpmd, first):
+    app = testpmd("attach=net_null0", before=NULL)
+    if first == "device":
+        app.command(f"device detach {NAME}")
+        assert "fw_trace_messages" not in app.xstats() and "rx_good_packets" in app.xstats()
+    app.command("port stop 0")
+    app.command("port close 0")
+    if first == "port":
+        app.device().model("trace 1")
+        until(app.device().messages)
+        app.command("port attach net_null1")
+        assert "fw_trace_messages" not in app.xstats()
+    app.quit()
+
+
+def test_one_port_carries_one_device(testpmd):
+    app = testpmd("attach=net_null0", before=NULL, service=False)
+    assert "already carries the xstats of net_nicdiag0" in app.command(
+        "port attach net_nicdiag1,dev=model,attach=net_null0")
+    assert "fw_trace_messages" in app.xstats()
+
+
+def test_devices_are_plugged_and_removed_one_by_one(testpmd):
+    app = testpmd(scenario="wait tracing\ntrace 7")
+    for _ in range(2):
+        app.command("port attach net_nicdiag1,dev=model")
+        second = app.device("net_nicdiag1")
+        second.wait_xstats(fw_trace_messages=5, qp_errors=1)
+        assert second.info()["service"] == "lcore"
+        assert app.telemetry("/nicdiag/list") == [NAME, "net_nicdiag1"]
+        assert "name one of the 2 devices" in app.telemetry("/nicdiag/info")["error"]
+        app.command("port stop 1")
+        app.command("port detach 1")
+        assert "no device" in second.ask("info")["error"]
+        assert app.telemetry("/ethdev/list") == [0]
+    app.device().wait_xstats(fw_trace_messages=7, qp_errors=0)
+    app.quit()
+    assert "no service core" not in app.output
+
+
+def test_the_diag_port_survives_forwarding_and_changes_nothing(testpmd):
+    app = testpmd("trace=off", before=NULL, options=["--rxq=2", "--txq=2"], mbufs=8192)
+    app.command("start")
+    until(lambda: app.xstats(1)["tx_errors"] > 0)
+    app.command("stop")
+    tallies = app.device().tallies()
+    assert (tallies["sqs"], tallies["rqs"], tallies["register_writes"]) == (0, 0, 0)
+    app.quit()
+
+
+def test_the_journal_outlives_sigkill_and_a_restart(testpmd, tool):
+    app = testpmd(scenario=None)
+    app.device().wait_xstats(fw_trace_messages=5, qp_errors=1, qp_errors_flushed=3)
+    expected = [(record["seq"], record["kind"]) for record in app.device().records()]
+    app.process.send_signal(signal.SIGKILL)
+    app.process.wait()
+    testpmd(directory=app.directory)
+    shown = subprocess.run([tool, "show", "--json", f"{app.journal()}.crash"], check=True,
+                           capture_output=True, text=True).stdout
+    records = [json.loads(line) for line in shown.splitlines()]
+    kept = [(record["seq"], record["kind"]) for record in records if "seq" in record]
+    assert kept[:len(expected)] == expected
+
+
+def test_two_processes_cannot_write_one_journal(testpmd, tmp_path):
+    first = testpmd(f"journal={tmp_path}/journal", service=False)
+    second = testpmd(f"journal={tmp_path}/journal", before=NULL, service=False)
+    assert second.telemetry("/nicdiag/list") == []
+    assert f"{tmp_path}/journal" in second.output
+    first.device().model("trace 1")
+    until(first.device().messages)
