@@ -91,6 +91,7 @@ describe_pci(struct host_device *device)
 	bool has_parent;
 
 	sysfs_real_name(device->driver, SYSFS_PCI "/%s/driver", pci);
+	sysfs_real_name(device->iommu_group, SYSFS_PCI "/%s/iommu_group", pci);
 	sysfs_real_name(parent, SYSFS_PCI "/%s/physfn", pci);
 	has_parent = host_pci_parse(parent, device->card);
 	if (!has_parent)

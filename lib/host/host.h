@@ -25,6 +25,7 @@ struct host_device {
 	char subfunction[HOST_NAME_SIZE]; /* mlx5_core.sf.2 */
 	char netdev[HOST_NAME_SIZE]; /* of @port */
 	char driver[HOST_NAME_SIZE];
+	char iommu_group[HOST_NAME_SIZE];
 	char fw_version[HOST_NAME_SIZE];
 	char board_id[HOST_NAME_SIZE];
 	enum fault_vendor vendor; /* mlx5, mlx4 or other */
