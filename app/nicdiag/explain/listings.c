@@ -77,7 +77,9 @@ open_listing(struct scanner *scanner, const struct finding *like, uint64_t line)
 static const struct fault_counter *
 find_known(struct scanner *scanner, const char *name, size_t length)
 {
-	const struct fault_counter **cached = &scanner->known_counters[XXH3_64bits(name, length) % UTIL_DIM(scanner->known_counters)];
+	const struct fault_counter **cached =
+		&scanner->known_counters[XXH3_64bits(name, length) %
+					 UTIL_DIM(scanner->known_counters)];
 
 	if (*cached == NULL || strcmp((*cached)->name, name) != 0)
 		*cached = fault_counter_find(name);

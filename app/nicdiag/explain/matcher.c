@@ -106,7 +106,7 @@ list_captures(struct rule *rule, struct util_error *error)
 static int
 compile(struct rule *rule, struct util_error *error)
 {
-	char regex[MAX_REGEX_LENGTH + sizeof(ANY_SPACE)];
+	char regex[MAX_REGEX_LENGTH + 2 * sizeof(ANY_SPACE)];
 	PCRE2_SIZE offset;
 	char *out = regex;
 	int code;
@@ -115,6 +115,8 @@ compile(struct rule *rule, struct util_error *error)
 		if (out >= regex + MAX_REGEX_LENGTH)
 			return util_fail(error, EINVAL, "pattern \"%s\" is too long",
 					 rule->keyword);
+		if (in[0] == ',' && in[1] == ' ')
+			out = stpcpy(out, ANY_SPACE);
 		out = *in == ' ' ? stpcpy(out, ANY_SPACE) : mempcpy(out, in, 1);
 	}
 	rule->code = pcre2_compile((PCRE2_SPTR)regex, out - regex,

@@ -2,7 +2,8 @@
 
 /*
  * The notation of the pattern tables. Case never matters, and a space stands for any white space,
- * line ends included, or none. Each macro captures the named value of a finding.
+ * line ends included, or none; so may stand before a comma. Each macro captures the named value of
+ * a finding.
  */
 
 #ifndef EXPLAIN_PATTERNS_H

@@ -139,6 +139,9 @@ const struct pattern application_patterns[] = {
 	 "CQE with error \\(devIndex=[\\w\\s,=()]{0,140}?wr_id=" NUM(wr_id) ", qp_num=" DEC(qpn),
 	 .words_before = 3},
 
+	{&open_mpi, OPENS, "from",
+	 "from " TEXT(host, NAME) " to: " TEXT(peer, NAME) " error[\\w\\s]{0,120}?" OPEN_MPI,
+	 is_status, OPEN_MPI_DECIMAL},
 	{&open_mpi, OPENS, "polling", "polling [\\w\\s]{0,100}?" OPEN_MPI, is_status, OPEN_MPI_DECIMAL},
 	{&open_mpi, OPENS, "number", OPEN_MPI, is_status, OPEN_MPI_DECIMAL, 1},
 	{&mvapich, OPENS, "completion",
@@ -197,13 +200,15 @@ const struct pattern application_patterns[] = {
 	 "completion(?: with| failed| error| status){1,3}[\\s:]++" TELLING_WORDS DETAILS},
 	{&anyone, OPENS, "completion",
 	 "completion with error:? " DEC(wc_status) "\\b" LATER(VENDOR), is_status},
+	{&anyone, OPENS, "completion", "got completion with error:? " DEC(wc_status) "\\b", is_status,
+	 .words_before = 1},
 	{&anyone, OPENS, "slice", "failed for slice \\([^)]{0,400}\\): " TELLING_WORDS,
 	 .words_before = 2},
 
 	/* UCX, then NCCL, then SPDK and others. */
 	{&async_error, OPENS, "async",
 	 "Async event on " TEXT(ibdev, NAME) ": "
-	 MAYBE_LATER("on (?:QPN " HEX(qpn) "|DCTN " HEX(qpn) ON_DCT ")"), finish_async},
+	 OPT("(?=[a-z\\s]{0,80}?on (?:QPN|DCTN" ON_DCT ") " HEX(qpn) ")"), finish_async},
 	{&async_error, OPENS, "async",
 	 TEXT(ibdev, NAME) ":" DEC(port) " async fatal event" OPT(" on \\w++ \\(\\w++\\)") ": ",
 	 finish_async, .words_before = 1},

@@ -99,9 +99,10 @@ _Static_assert(PRM_EVENT_PORT_MODULE == 22 && PRM_EVENT_TEMPERATURE == 23 &&
 		"(?:healthy" SET(in_error, 0) "|error" SET(in_error, 1) ")" AND "error" IS \
 		DEC(errors) AND "recover" IS \
 		DEC(recoveries)
+#define COMMAND_STATUS ", status [^(]{0,60}\\(" HEX(cmd_status) "\\)"
 #define FAILED_COMMAND \
-	"\\(" HEX(opcode) "\\),? op_mod\\(" HEX(op_mod) "\\) failed, status [^(]{0,60}\\(" HEX( \
-		cmd_status) "\\), syndrome \\(" HEX(cmd_syndrome) "\\)"
+	"\\(" HEX(opcode) "\\),? op_mod\\(" HEX(op_mod) "\\) failed" OPT( \
+		COMMAND_STATUS OPT(", syndrome \\(" HEX(cmd_syndrome) "\\)"))
 #define TRACE_LINE "\\[" HEX_0X(timestamp) "\\] " DEC(lost) " \\[" HEX(event_id) "\\]"
 #define TRACE_KEYS \
 	"timestamp" IS DEC(timestamp) AND \
@@ -155,7 +156,7 @@ const struct pattern device_patterns[] = {
 	 "(?:opcode|\\S*?" TEXT(command, "\\w++") ")" FAILED_COMMAND, .words_before = 1},
 	/* Before 2016 the line had no opcode. */
 	{&kernel_command, OPENS, "command",
-	 "command failed, status [^(]{0,60}\\(" HEX(cmd_status) "\\), syndrome " HEX(cmd_syndrome)},
+	 "command failed" COMMAND_STATUS ", syndrome " HEX(cmd_syndrome)},
 	{&kernel_command, OPENS, "timeout",
 	 TEXT(command, "\\w++") "\\(" HEX_0X(opcode) "\\) timeout(?:\\. Will cause| while waiting)"
 	 SET(timed_out, 1), .words_before = 1},

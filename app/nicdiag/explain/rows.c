@@ -133,8 +133,10 @@ take_cqe(struct scanner *scanner, const uint8_t *cqe, bool whole, uint64_t line)
 
 	if (!fault_from_cqe(&error, cqe) || error.syndrome == 0)
 		return false;
+	/* Only a receive on Ethernet leaves anything in the reserved bytes. */
 	certain = error.cause != FAULT_CAUSE_UNKNOWN && error.vendor_syndrome != 0 &&
-		  memcmp(cqe + TAIL_AT, reserved, WORD) == 0;
+		  (memcmp(cqe + TAIL_AT, reserved, WORD) == 0 ||
+		   fault_vendor_syndrome_find(&error) != NULL);
 	finding_start(draft, &bare_dump, line);
 	finding_set_cqe(draft, cqe, whole);
 	heading = find_heading(scanner, draft);

@@ -115,17 +115,15 @@ trace_read_line(struct scanner *scanner, struct finding *draft)
 	const char *other = memmem(text, end - text, " timestamp: ", strlen(" timestamp: "));
 	const char *next = skip_spaces(end);
 	struct message message = {.length = 0};
+	bool wrapped = scanner->trace_wrapped || end == text ||
+		       memchr(scanner->start, '\n', text - scanner->start) != NULL;
 	unsigned int more = 0;
 
 	/* Some versions of devlink print all the messages on one line. */
 	if (other != NULL)
 		end = other;
-	else if (may_be_wrapped(end, next))
-		more = count_continuations(
-			next,
-			scanner->trace_wrapped || end == text ||
-				memchr(scanner->start, '\n', text - scanner->start) != NULL,
-			scanner->start[-1] == STAMP);
+	else if (wrapped || may_be_wrapped(end, next))
+		more = count_continuations(next, wrapped, scanner->start[-1] == STAMP);
 	append(&message, text, end - text);
 	for (unsigned int i = 0; i < more; i++, next = skip_spaces(end)) {
 		if (message.length > 0 && message.text[message.length - 1] != ' ')

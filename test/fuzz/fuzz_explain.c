@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Any input gives printable text, and JSON that parses. */
+
+#include <jansson.h>
+
+#include "explain/output.h"
+#include "explain/scanner.h"
+#include "printable.h"
+
+static struct json_output json;
+
+static void
+explain(const uint8_t *data, size_t size, FILE *out, bool as_json)
+{
+	static struct scanner *scanner;
+	FILE *in = fmemopen((void *)data, size, "r");
+	struct summary *summary = summary_new();
+	struct util_error error;
+
+	scanner = scanner ?: scanner_new(&error);
+	if (scanner == NULL || in == NULL || summary == NULL)
+		abort();
+	json_output_start(&json, out, summary);
+	if (scan_file(scanner, in, as_json ? &json.sink : &summary->sink, &error) < 0)
+		abort();
+	if (as_json)
+		json_output_finish(&json);
+	else
+		print_summary(summary, out);
+	free(summary);
+	fclose(in);
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	bool as_json = size % 2 == 0;
+	size_t length;
+	char *text;
+	FILE *out = open_memstream(&text, &length);
+	json_t *parsed = NULL;
+
+	if (out == NULL)
+		abort();
+	explain(data, size, out, as_json);
+	fclose(out);
+	if (as_json)
+		parsed = json_loadb(text, length, JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES,
+				    NULL);
+	if (as_json && parsed == NULL)
+		abort();
+	json_decref(parsed);
+	for (char *line = strtok(text, "\n"); line != NULL; line = strtok(NULL, "\n"))
+		require_printable(line);
+	free(text);
+	return 0;
+}
