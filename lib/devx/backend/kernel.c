@@ -105,12 +105,13 @@ read_clock(struct devx *devx, uint64_t *ticks)
 static int
 firmware_version(struct devx *devx, char version[DEVX_VERSION_SIZE])
 {
-	struct ibv_device_attr attributes;
-	int ret = libmlx5_result(ibv_query_device(devx->context, &attributes));
+	struct ibv_device_attr_ex attributes;
+	/* The plain query is answered from a copy that the kernel made when the driver loaded. */
+	int ret = libmlx5_result(ibv_query_device_ex(devx->context, NULL, &attributes));
 
 	if (ret == 0)
 		snprintf(version, DEVX_VERSION_SIZE, "%.*s", DEVX_VERSION_SIZE - 1,
-			 attributes.fw_ver);
+			 attributes.orig_attr.fw_ver);
 	return ret;
 }
 
