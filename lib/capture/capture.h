@@ -30,7 +30,7 @@ struct capture_writer;
  * Replaces the contents of @path with a capture that will not grow past @max_size bytes. A file
  * that another capture is being written to is refused.
  */
-int capture_create(const char *path, uint64_t max_size, struct capture_writer **writer,
+int capture_create(const char *path, uint64_t max_size, struct capture_writer **result,
 		   struct util_error *error);
 
 /*
@@ -75,7 +75,7 @@ struct capture_reader;
 bool capture_recognise(const void *start, size_t length);
 
 /* Reads @file once, from start to end, so it may be a pipe. The caller closes it. */
-int capture_reader_create(FILE *file, struct capture_reader **reader, struct util_error *error);
+int capture_reader_create(FILE *file, struct capture_reader **result, struct util_error *error);
 int capture_read(struct capture_reader *reader, struct capture_item *item,
 		 struct util_error *error);
 void capture_reader_destroy(struct capture_reader *reader);

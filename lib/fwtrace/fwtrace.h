@@ -122,7 +122,7 @@ struct fwtrace_decoder;
  * Copies @setup and its strings. Parsed formats take up to 4.25 MiB more, as they are first used.
  * New strings need a new decoder.
  */
-int fwtrace_decoder_create(const struct fwtrace_setup *setup, struct fwtrace_decoder **decoder,
+int fwtrace_decoder_create(const struct fwtrace_setup *setup, struct fwtrace_decoder **result,
 			   struct util_error *error);
 void fwtrace_decoder_destroy(struct fwtrace_decoder *decoder);
 

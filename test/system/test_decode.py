@@ -179,7 +179,7 @@ def test_100000_interleaved_messages_are_exact(decode, tmp_path):
 
 def test_json_has_the_same_messages(decode, sample):
     options, lines = sample
-    records = [json.loads(line) for line in decode("--json", *options, "blocks").stdout.splitlines()]
+    records = map(json.loads, decode("--json", *options, "blocks").stdout.splitlines())
     assert lines == ["[{timestamp:#x}] {lost} [{event_id:#x}] {msg}".format(**r) for r in records]
 
 
@@ -303,7 +303,7 @@ def test_a_version_1_capture_always_opens(decode):
 
 def test_a_capture_as_json(decode):
     with open(FIXTURES / "capture-v1.bin") as capture:
-        records = [json.loads(line) for line in decode("--json", "-", stdin=capture).stdout.splitlines()]
+        records = list(map(json.loads, decode("--json", "-", stdin=capture).stdout.splitlines()))
     assert [r["kind"] for r in records] == "setup fw fw fw fw gap fw setup fw".split()
     assert records[0] == {"kind": "setup", "model": 1, "device": "model", "fw_ver": "22.39.1002",
                           "frequency_khz": 156250}
