@@ -73,7 +73,7 @@ catalog_init(struct catalog *catalog, const struct fwtrace_setup *setup, struct 
 	catalog->bucket_mask = bucket_count(catalog) - 1;
 	catalog->arena = calloc(1, catalog->arena_size);
 	catalog->buckets = calloc(bucket_count(catalog), sizeof(*catalog->buckets));
-	catalog->strings = malloc(total + 1);
+	catalog->strings = calloc(1, total + FORMAT_CHUNK);
 	if (catalog->arena == NULL || catalog->buckets == NULL || catalog->strings == NULL)
 		return util_fail(error, ENOMEM, "no memory for %zu bytes of trace strings", total);
 	copy_sections(catalog, setup);

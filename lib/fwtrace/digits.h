@@ -22,6 +22,14 @@
 typedef uint64_t digits_vector __attribute__((vector_size(16)));
 typedef int8_t digits_bytes __attribute__((vector_size(16)));
 
+/* One instruction, spelled out because GCC has no __builtin_shufflevector() before version 12. */
+static inline digits_bytes
+digits_interleave(digits_bytes a, digits_bytes b)
+{
+	return (digits_bytes){a[0], b[0], a[1], b[1], a[2], b[2], a[3], b[3],
+			      a[4], b[4], a[5], b[5], a[6], b[6], a[7], b[7]};
+}
+
 /* @letter is 'x' or 'X', as in printf. @least is from 1 to 16. */
 static inline char *
 digits_hex(char *out, uint64_t value, unsigned int least, char letter)
@@ -35,9 +43,7 @@ digits_hex(char *out, uint64_t value, unsigned int least, char letter)
 	unsigned int zeros = __builtin_ctzll(nibbles | UINT64_C(1) << (64 - 4 * least)) / 4U;
 	digits_vector packed = {htole64(nibbles >> 4 * zeros)};
 	digits_bytes text =
-		__builtin_shufflevector((digits_bytes)packed, (digits_bytes)(packed >> 4), 0, 16, 1,
-					17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23) &
-		0x0f;
+		digits_interleave((digits_bytes)packed, (digits_bytes)(packed >> 4)) & 0x0f;
 
 	text += (text > 9) & (digits_bytes)to_letters[letter == 'x'];
 	text += '0';

@@ -11,7 +11,7 @@ struct parser {
 	const char *next;
 	const char *end;
 	struct format *format;
-	char literals[FWTRACE_TEXT_SIZE];
+	char literals[FWTRACE_TEXT_SIZE + FORMAT_CHUNK];
 	size_t literal_length;
 };
 
@@ -27,7 +27,7 @@ accept(struct parser *parser, char byte)
 static void
 add_literal(struct parser *parser, const char *text, size_t length)
 {
-	length = MIN(length, sizeof(parser->literals) - parser->literal_length);
+	length = MIN(length, FWTRACE_TEXT_SIZE - parser->literal_length);
 	memcpy(parser->literals + parser->literal_length, text, length);
 	parser->literal_length += length;
 	parser->format->tail_length += length;
@@ -173,17 +173,24 @@ parse_conversion(struct parser *parser)
 }
 
 size_t
-format_count_unprintable(const char *text, size_t length)
+format_count_unprintable(char *text, size_t length)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < length; i++)
-		count += text[i] < ' ' || text[i] > '~';
+	/* In whole chunks, for which the compiler writes vector code. */
+	memset(text + length, ' ', FORMAT_CHUNK);
+	for (const char *chunk = text; chunk < text + length; chunk += FORMAT_CHUNK) {
+		uint8_t found = 0;
+
+		for (size_t i = 0; i < FORMAT_CHUNK; i++)
+			found += (uint8_t)(chunk[i] - ' ') > '~' - ' ';
+		count += found;
+	}
 	return count;
 }
 
 static bool
-is_simple(const struct parser *parser)
+is_simple(struct parser *parser)
 {
 	const struct format *format = parser->format;
 	uint64_t longest = parser->literal_length;

@@ -69,6 +69,7 @@ struct format {
 /* @format has room for FORMAT_MAX_SIZE bytes. Returns how many it takes. */
 size_t format_parse(struct format *format, const char *string);
 
-size_t format_count_unprintable(const char *text, size_t length);
+/* Overwrites FORMAT_CHUNK bytes beyond @text. */
+size_t format_count_unprintable(char *text, size_t length);
 
 #endif /* FORMAT_H */

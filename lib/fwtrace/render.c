@@ -37,12 +37,10 @@ static inline char *
 put_run(char *out, char byte, int64_t count)
 {
 	size_t length = MIN(MAX(count, 0), FWTRACE_TEXT_SIZE);
-	size_t done = 0;
 
-	do {
+	memset(out, byte, FORMAT_CHUNK);
+	for (size_t done = FORMAT_CHUNK; done < length; done += FORMAT_CHUNK)
 		memset(out + done, byte, FORMAT_CHUNK);
-		done += FORMAT_CHUNK;
-	} while (done < length);
 	return out + length;
 }
 
@@ -64,11 +62,12 @@ pad_after(char *out, const struct field *field, int64_t length)
 	return put_run(out, ' ', field->flags & CONVERT_LEFT ? field->width - length : 0);
 }
 
+/* A chunk beyond @text is readable. */
 static char *
 put_text(char *out, const struct field *field, const char *text, size_t length)
 {
 	out = pad_before(out, field, (int64_t)length);
-	out = mempcpy(out, text, MIN(length, FWTRACE_TEXT_SIZE));
+	out = put_chunks(out, text, MIN(length, FWTRACE_TEXT_SIZE));
 	return pad_after(out, field, (int64_t)length);
 }
 
@@ -139,8 +138,10 @@ put_integer(char *out, const struct field *field, char letter, unsigned int bits
 static char *
 put_pointer(char *out, struct field *field, uint64_t value)
 {
+	static const char nil[FORMAT_CHUNK] = "(nil)";
+
 	if (value == 0)
-		return put_text(out, field, "(nil)", strlen("(nil)"));
+		return put_text(out, field, nil, strlen(nil));
 	field->flags |= CONVERT_ALTERNATE;
 	return put_integer(out, field, 'x', 64, value);
 }
@@ -162,7 +163,6 @@ put_general(char *out, const struct conversion *conversion, const uint32_t *word
 {
 	struct field field = {conversion->width, conversion->precision, conversion->flags};
 	uint64_t value;
-	char character;
 
 	if (field.flags & CONVERT_WIDTH_WORD) {
 		field.width = (int32_t)be32toh(*words++);
@@ -175,8 +175,7 @@ put_general(char *out, const struct conversion *conversion, const uint32_t *word
 
 	switch (conversion->kind) {
 	case CONVERT_CHARACTER:
-		character = (char)value;
-		return put_text(out, &field, &character, 1);
+		return put_text(out, &field, (char[FORMAT_CHUNK]){(char)value}, 1);
 	case CONVERT_STRING:
 		return put_string(out, &field, catalog, value);
 	case CONVERT_POINTER:
@@ -255,8 +254,8 @@ put_checked(char *out, const struct format *format, struct assembly *assembly)
 
 	if (escaped_length >= FWTRACE_TEXT_SIZE)
 		assembly->message.flags |= FWTRACE_TRUNCATED;
-	else if (escaped_length == length)
-		return mempcpy(out, draft, length);
+	else if (escaped_length == length && length + FORMAT_CHUNK < FWTRACE_TEXT_SIZE)
+		return put_chunks(out, draft, length);
 	return out + util_escape(out, FWTRACE_TEXT_SIZE, draft, length);
 }
 
