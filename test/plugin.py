@@ -104,7 +104,8 @@ class Device:
             xstats = self.xstats()
             return all(xstats.get(name) == value for name, value in wanted.items()) and xstats
 
-        return until(probe, lambda: f"{wanted} in {self.xstats()}, with {self.info()}")
+        return until(probe, lambda: f"{wanted}, not {[self.xstats().get(name) for name in wanted]}, "
+                                    f"with {self.info()}")
 
     def wait_tracer(self, state):
         until(lambda: self.info()["tracer"] == state, lambda: f"{state} in {self.info()}")

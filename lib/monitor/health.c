@@ -18,15 +18,21 @@ health_declare(struct monitor *monitor, bool syndrome)
 					     "The firmware's health syndrome; 0 is none", true);
 }
 
+/* What a device that is gone reads as is no syndrome. */
+static bool
+shows_syndrome(const struct fault_health *health)
+{
+	return (health->present & (FAULT_HEALTH_HAS_SYNDROME | FAULT_HEALTH_HAS_BUFFER)) != 0 &&
+	       fault_health_judge(health) != FAULT_HEALTH_ALL_ONES;
+}
+
 void
 health_set_gauges(struct monitor *monitor, const struct fault_health *health)
 {
 	if (monitor->health.ok_index > 0)
 		counter_set(&monitor->counters, monitor->health.ok_index,
 			    health->verdict == FAULT_HEALTH_OK);
-	/* What a device that is gone reads as is no syndrome. */
-	if (monitor->health.syndrome_index > 0 && health->verdict != FAULT_HEALTH_ALL_ONES &&
-	    (health->present & (FAULT_HEALTH_HAS_SYNDROME | FAULT_HEALTH_HAS_BUFFER)) != 0)
+	if (monitor->health.syndrome_index > 0 && shows_syndrome(health))
 		counter_set(&monitor->counters, monitor->health.syndrome_index,
 			    fault_health_syndrome(health));
 }
@@ -83,7 +89,7 @@ reconsider(struct monitor *monitor)
 	if (is_news(&state->current, &record.health))
 		monitor_post(monitor, &record);
 	if (syndrome != 0 && syndrome != fault_health_syndrome(&state->current) &&
-	    record.health.verdict != FAULT_HEALTH_ALL_ONES)
+	    shows_syndrome(&state->seen))
 		dump_automatically(monitor);
 	state->current = record.health;
 }

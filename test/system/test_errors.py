@@ -51,7 +51,7 @@ def test_an_event_and_a_completion_are_one_error(testpmd, access, order):
 
 @ACCESS
 def test_errors_that_are_only_events(testpmd, access):
-    device = testpmd(scenario=f"set access {access}", service=False).device()
+    device = testpmd(scenario=f"set access {access}\noffer 0x12", service=False).device()
     for count, (line, queue_type, event) in enumerate([
         ("qp_error 2 cqe=off event=0x05", "qp", 0x05), ("qp_error 2 cqe=off event=0x10", "qp", 0x10),
         ("qp_error 2 cqe=off event=0x11", "qp", 0x11), ("qp_error 2 cqe=off event=0x07", "qp", 0x07),
@@ -94,7 +94,7 @@ def test_gaudis_ten_syndromes_on_their_ports(testpmd):
     device.model(*(f"gaudi error {code} port={port}" for port, code in enumerate(syndromes)))
     device.wait_xstats(qp_errors=10, qp_errors_unknown=0)
     errors = sorted(device.errors(), key=lambda error: error["port_id"])
-    assert [(error["source"], error["port_id"], error["vendor_syndrome"]) for error in errors] == [
+    assert [(error["source"], error["port_id"], error["syndrome"]) for error in errors] == [
         ("gaudi", port, code) for port, code in enumerate(syndromes)]
 
 

@@ -50,7 +50,7 @@ def test_device_events_are_decoded(testpmd, access):
     events = {
         'port_change 1 data="00 00 00 00 00 00 00 00 10"': "down",
         'module data="00 02 00 03 00 00 06"': "hot|temperature",
-        'temperature data="00 00 00 00 00 00 00 00 00 00 00 00 00 00 00 01"': "ASIC",
+        'temperature data="00 00 00 00 00 00 00 00 00 00 00 00 00 00 00 01"': "chip",
         "general 5": "power",
         'general 8 data="00 00 00 01"': "reset",
         "0x24": "monitor",

@@ -61,7 +61,8 @@ def test_the_three_outputs_agree(testpmd, tmp_path, service, access):
                if name not in ("cpu_id", "name") and value != -1}
         assert own == {name: record.get(name) for name in own}
         assert record["model"] == 1
-    for kind, count in ("fw", 1008), ("qp_error", 2), ("event", 1):
+    assert [seq for seq in events if seq <= records[-1]["seq"]] == [r["seq"] for r in traced]
+    for kind, count in ("fw", 1008), ("qp_error", 2):
         assert sum(event["kind"] == kind for event in events.values()) == count
 
 

@@ -243,6 +243,6 @@ def test_each_change_of_state_is_in_the_journal_up_to_the_close(testpmd, tool):
     app.quit()
     shown = subprocess.run([tool, "show", "--json", app.journal()], check=True,
                            capture_output=True, text=True).stdout
-    records = map(json.loads, shown.splitlines())
-    assert [record["to"] for record in records if record.get("kind") == "tracer"] == [
+    records = json.loads(shown)["records"]
+    assert [record["to"] for record in records if record["kind"] == "tracer"] == [
         "starting", "owner", "off"]

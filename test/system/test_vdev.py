@@ -115,8 +115,7 @@ def test_the_journal_outlives_sigkill_and_a_restart(testpmd, tool):
     testpmd(directory=app.directory)
     shown = subprocess.run([tool, "show", "--json", f"{app.journal()}.crash"], check=True,
                            capture_output=True, text=True).stdout
-    records = [json.loads(line) for line in shown.splitlines()]
-    kept = [(record["seq"], record["kind"]) for record in records if "seq" in record]
+    kept = [(record["seq"], record["kind"]) for record in json.loads(shown)["records"]]
     assert kept[:len(expected)] == expected
 
 

@@ -63,7 +63,7 @@ def test_the_driver_is_unbound_and_bound_again(guest):
     guest.model("counter set out_of_sequence 5")
     guest.model('event port_change 1 data="00 00 00 00 00 00 00 00 10"')
     device.wait_xstats(rdma_port_out_of_sequence=5)
-    device.wait_record("event", event_type=9, subtype=1)
+    device.wait_record("event", event_type=9, event_subtype=1)
     guest.unbind()
     device.wait_xstats(device_present=0, fw_health_ok=0, rdma_port_out_of_sequence=5)
     assert device.health()["verdict"] == "removed"

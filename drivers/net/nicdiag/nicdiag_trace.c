@@ -65,7 +65,7 @@ RTE_DECLARE_PER_LCORE(volatile int, trace_point_sz);
 #define event_FIELDS(NUMBER, TEXT) \
 	TEXT(_event, WORD_SIZE) \
 	NUMBER(int32_t, event_type) \
-	NUMBER(int32_t, subtype) \
+	NUMBER(int32_t, event_subtype) \
 	TEXT(summary, 512)
 
 #define health_FIELDS(NUMBER, TEXT) \
@@ -188,7 +188,7 @@ TRACEPOINT(event)
 {
 	SET_TEXT(out->_event, fault_event_name(record->eqe));
 	out->event_type = prm_get(record->eqe, PRM_EQE_TYPE);
-	out->subtype = prm_get(record->eqe, PRM_EQE_SUBTYPE);
+	out->event_subtype = prm_get(record->eqe, PRM_EQE_SUBTYPE);
 	record_describe(record, out->summary, sizeof(out->summary));
 }
 

@@ -15,9 +15,6 @@
 #include "nicdiag.h"
 #include "nicdiag_port.h"
 
-#pragma weak nicdiag_port_init
-#pragma weak nicdiag_port_close
-
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:"
 
 /* Of our own ports. Static, since another thread may be inside one when its port goes. */

@@ -254,6 +254,21 @@ let_go(struct own_trace *state)
 	trace_pipe_disconnect(&state->pipe, false);
 }
 
+/* A device that has gone cannot be asked, and its last words matter most. */
+static bool
+strings_in_doubt(struct own_trace *state)
+{
+	struct monitor *monitor = state->source.monitor;
+	struct devx_tracer_caps caps;
+	struct util_error ignored;
+
+	if (state->doubting || monitor->firmware_changed)
+		return true;
+	return state->pipe.staged != state->pipe.trusted &&
+	       devx_tracer_query(monitor->devx, &caps, &ignored) == 0 &&
+	       strings_changed(monitor, &state->strings, &caps, false, &ignored) > 0;
+}
+
 /* What is still staged is delivered, as raw words if its strings are in doubt. */
 static void
 stop(struct source *source)
@@ -266,7 +281,7 @@ stop(struct source *source)
 	let_go(state);
 	if (pipe->decoder == NULL)
 		return;
-	if (state->doubting || source->monitor->firmware_changed)
+	if (strings_in_doubt(state))
 		trace_pipe_set_strings(pipe,
 				       &(struct fwtrace_setup){caps->version,
 							       caps->first_string_event,

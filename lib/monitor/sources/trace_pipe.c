@@ -11,6 +11,8 @@
 #define COPIES_PER_POLL 64
 #define DECODES_PER_POLL 8
 #define WAIT_US 50
+/* The decoder counts its patience in blocks, and a tracer can be silent for days. */
+#define SILENCE_NS NS_PER_SEC
 
 _Static_assert((int)FWTRACE_TRUNCATED == RECORD_FW_TRUNCATED, "the low flags are the record's");
 
@@ -91,7 +93,17 @@ decode_blocks(struct trace_pipe *pipe, uint64_t next, uint64_t end)
 			    0);
 	}
 	add_counts(pipe);
+	pipe->flush_ns = coarse_now_ns() + SILENCE_NS;
 	atomic_store_explicit(&pipe->decoded, next, memory_order_relaxed);
+}
+
+static void
+flush_after_silence(struct trace_pipe *pipe)
+{
+	if (pipe->flush_ns == 0 || coarse_now_ns() < pipe->flush_ns)
+		return;
+	pipe->flush_ns = 0;
+	fwtrace_flush(pipe->decoder, &pipe->sink);
 }
 
 bool
@@ -100,9 +112,11 @@ trace_pipe_poll(struct trace_pipe *pipe)
 	bool copied = pipe->ring != NULL && !fwtrace_ring_idle(pipe->ring) && copy_blocks(pipe);
 	/* Relaxed: positions alone. The blocks themselves never leave the poll step. */
 	uint64_t next = atomic_load_explicit(&pipe->decoded, memory_order_relaxed);
-	uint64_t end = MIN(atomic_load_explicit(&pipe->trusted, memory_order_relaxed),
-			   atomic_load_explicit(&pipe->staged, memory_order_relaxed));
+	uint64_t staged = atomic_load_explicit(&pipe->staged, memory_order_relaxed);
+	uint64_t end = MIN(atomic_load_explicit(&pipe->trusted, memory_order_relaxed), staged);
 
+	if (next == staged)
+		flush_after_silence(pipe);
 	if (next >= end)
 		return copied;
 	decode_blocks(pipe, next, end);

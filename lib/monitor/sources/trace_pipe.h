@@ -27,6 +27,7 @@ struct trace_pipe {
 	struct fwtrace_sink sink;
 	struct fwtrace_counts counted;
 	uint64_t arrival_ns;
+	uint64_t flush_ns; /* when to give up on the open messages, or 0 */
 	struct record record;
 };
 

@@ -32,11 +32,15 @@ find_piece(const struct devx_tracer_caps *caps, size_t index)
 static int
 read_piece(struct monitor *monitor, const struct piece *piece, char *data, struct util_error *error)
 {
-	/* All of the strings take thousands of commands, which close must not wait for. */
-	if (monitor->closed)
-		return util_fail(error, ECANCELED, "the device is being closed");
 	return devx_tracer_read_strings(monitor->devx, piece->section, piece->offset, data,
 					piece->size, error);
+}
+
+/* All of the strings take thousands of commands, which close must not wait for. */
+static int
+check_not_closed(const struct monitor *monitor, struct util_error *error)
+{
+	return monitor->closed ? util_fail(error, ECANCELED, "the device is being closed") : 0;
 }
 
 static int
@@ -87,7 +91,9 @@ strings_read(struct monitor *monitor, struct strings *strings, struct util_error
 	for (size_t i = 0; i < print->pieces && ret == 0; i++) {
 		struct piece piece = find_piece(&print->caps, i);
 
-		ret = read_piece(monitor, &piece, strings->data + used, error);
+		ret = check_not_closed(monitor, error);
+		if (ret == 0)
+			ret = read_piece(monitor, &piece, strings->data + used, error);
 		if (ret == 0)
 			print->hashes[i] = XXH3_64bits(strings->data + used, piece.size);
 		used += piece.size;
@@ -147,8 +153,11 @@ strings_changed(struct monitor *monitor, struct strings_print *print,
 	if (memcmp(&layout, &print->caps, sizeof(layout)) != 0 ||
 	    strcmp(print->fw_version, monitor->device.fw_version) != 0)
 		return 1;
-	for (size_t i = 0; i < (whole ? print->pieces : MIN(print->pieces, 1)) && ret == 0; i++)
-		ret = piece_changed(monitor, print, i, error);
+	for (size_t i = 0; i < (whole ? print->pieces : MIN(print->pieces, 1)) && ret == 0; i++) {
+		ret = whole ? check_not_closed(monitor, error) : 0;
+		if (ret == 0)
+			ret = piece_changed(monitor, print, i, error);
+	}
 	/* In time, this finds a change that leaves the layout and the first piece as they were. */
 	if (ret == 0 && !whole && print->pieces > 1)
 		ret = piece_changed(monitor, print, 1 + print->next_sample++ % (print->pieces - 1),
