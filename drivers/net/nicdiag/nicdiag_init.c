@@ -2,6 +2,8 @@
 
 /* All that happens when the plugin is loaded. Until a device is named, nothing else does. */
 
+#include <rte_trace.h>
+
 #include "nicdiag.h"
 
 #define PARAMETERS \
@@ -25,6 +27,19 @@ static struct rte_vdev_driver driver = {
 
 RTE_INIT(nicdiag_init)
 {
+	/* Drivers use DPDK's internal structures, which change even where the soname does not. */
+	if (rte_version_year() != RTE_VER_YEAR || rte_version_month() != RTE_VER_MONTH) {
+		NICDIAG_LOG(ERR,
+			    "this plugin is built for DPDK %d.%02d and stays off in %s; "
+			    "build it against the application's DPDK",
+			    RTE_VER_YEAR, RTE_VER_MONTH, rte_version());
+		return;
+	}
+	/* EAL loads an installed copy after those of -d, and dies of a repeated tracepoint. */
+	if (rte_trace_point_lookup("pmd.net.nicdiag.fw") != NULL) {
+		NICDIAG_LOG(INFO, "another copy of the plugin was loaded first, and is used");
+		return;
+	}
 	nicdiag_attach_init();
 	nicdiag_trace_register();
 	nicdiag_telemetry_register();
