@@ -58,13 +58,27 @@ cli_style(enum cli_style style)
 	return colour ? sequences[style] : "";
 }
 
+int
+cli_positive(const char *option, const char *text, uint64_t max, uint64_t *value)
+{
+	if (util_parse_number(text, max, value) == 0 && *value > 0)
+		return CLI_OK;
+	return cli_fail(CLI_BAD_USE, "%s: '%s' is not a number from 1 to %" PRIu64, option, text,
+			max);
+}
+
+void
+cli_json_set(json_t *object, const char *key, uint64_t value)
+{
+	json_object_set_new(object, key,
+			    value <= INT64_MAX ? json_integer((json_int_t)value)
+					       : json_sprintf("%" PRIu64, value));
+}
+
 static void
 add_number(struct util_fields *fields, const char *name, uint64_t value)
 {
-	/* jansson's integers are signed, and a real would lose digits. */
-	json_object_set_new(UTIL_CONTAINER(fields, struct cli_json, fields)->object, name,
-			    value <= INT64_MAX ? json_integer((json_int_t)value)
-					       : json_sprintf("%" PRIu64, value));
+	cli_json_set(UTIL_CONTAINER(fields, struct cli_json, fields)->object, name, value);
 }
 
 static void

@@ -16,13 +16,13 @@ enum cli_status {
 };
 
 /* argv[0] is "dpdk-nicdiag SUBCOMMAND". Each handles its own --help. */
-__attribute__((weak)) int decode_main(int argc, char **argv);
-__attribute__((weak)) int doctor_main(int argc, char **argv);
-__attribute__((weak)) int explain_main(int argc, char **argv);
-__attribute__((weak)) int metrics_main(int argc, char **argv);
-__attribute__((weak)) int report_main(int argc, char **argv);
-__attribute__((weak)) int show_main(int argc, char **argv);
-__attribute__((weak)) int watch_main(int argc, char **argv);
+int decode_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
+int explain_main(int argc, char **argv);
+int metrics_main(int argc, char **argv);
+int report_main(int argc, char **argv);
+int show_main(int argc, char **argv);
+int watch_main(int argc, char **argv);
 
 /* Both write one printable line to standard error. */
 void cli_warn(const char *format, ...) UTIL_PRINTF(1);
@@ -38,6 +38,12 @@ enum cli_style {
 
 /* The sequence that starts a style, or "" unless standard output is a colour terminal. */
 const char *cli_style(enum cli_style style);
+
+/* For an option whose value is from 1 to @max. Returns an exit status. */
+int cli_positive(const char *option, const char *text, uint64_t max, uint64_t *value);
+
+/* Past jansson's signed range the number becomes a string, since a real would lose digits. */
+void cli_json_set(json_t *object, const char *key, uint64_t value);
 
 /* Collects fields in a JSON object. */
 struct cli_json {

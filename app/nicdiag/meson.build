@@ -3,11 +3,10 @@
 # Everything but main() is an archive, so that fuzz targets and tests can link its parsers.
 tool_sources = files('cli.c')
 tool_deps = [lib['fault'], dependency('jansson')]
-foreach part : ['decode', 'dist', 'doctor', 'explain', 'view']
-    if fs.exists(part / 'meson.build')
-        subdir(part)
-    endif
-endforeach
+subdir('decode')
+subdir('doctor')
+subdir('explain')
+subdir('view')
 
 tool_includes = include_directories('.')
 tool_dep = declare_dependency(dependencies: tool_deps, include_directories: tool_includes,

@@ -20,19 +20,15 @@
 int
 application_option(struct application *application, int option, const char *argument)
 {
-	uint64_t timeout;
-
 	if (option == OPTION_FILE_PREFIX)
 		application->file_prefix = argument;
 	else if (option == OPTION_SOCKET)
 		application->socket = argument;
 	else if (option == OPTION_DEVICE)
 		application->device = argument;
-	else if (util_parse_number(argument, MAX_TIMEOUT_MS, &timeout) == 0 && timeout > 0)
-		application->timeout_ms = (int)timeout;
 	else
-		return cli_fail(CLI_BAD_USE, "--timeout: '%s' is not from 1 to %d milliseconds",
-				argument, MAX_TIMEOUT_MS);
+		return cli_positive("--timeout", argument, MAX_TIMEOUT_MS,
+				    &application->timeout_ms);
 	if (application->file_prefix != NULL && application->socket != NULL)
 		return cli_fail(CLI_BAD_USE, "give --file-prefix or --socket, not both");
 	return CLI_OK;
@@ -152,7 +148,7 @@ static int
 try_socket(struct application *application, const char *path, struct client *client, json_t **names,
 	   struct util_error *error)
 {
-	int timeout_ms = application->timeout_ms > 0 ? application->timeout_ms : DEFAULT_TIMEOUT_MS;
+	int timeout_ms = (int)application->timeout_ms ?: DEFAULT_TIMEOUT_MS;
 	struct client *place = silent_place(application, path);
 	int ret = place->connected ? 0 : client_connect(place, path, timeout_ms, error);
 

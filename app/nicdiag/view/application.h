@@ -38,7 +38,7 @@ struct application {
 	const char *file_prefix;
 	const char *socket;
 	const char *device;
-	int timeout_ms;
+	uint64_t timeout_ms;
 	struct client client;
 	/*
 	 * Connections to applications that are stopped or busy. DPDK never gets back the place of a

@@ -54,14 +54,6 @@ text_is(const json_t *object, const char *key, const char *value)
 	return strcmp(get_text(object, key), value) == 0;
 }
 
-void
-set_number(json_t *object, const char *key, uint64_t value)
-{
-	json_object_set_new(object, key,
-			    value <= INT64_MAX ? json_integer((json_int_t)value)
-					       : json_sprintf("%" PRIu64, value));
-}
-
 enum record_kind
 entry_kind(const json_t *entry)
 {

@@ -20,7 +20,6 @@ const char *get_text(const json_t *object, const char *key);
 uint64_t get_number(const json_t *object, const char *key);
 bool has_key(const json_t *object, const char *key);
 bool text_is(const json_t *object, const char *key, const char *value);
-void set_number(json_t *object, const char *key, uint64_t value);
 
 /* 0 for a kind that this version does not know. */
 enum record_kind entry_kind(const json_t *entry);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "evidence.h"
 #include "journal.h"
@@ -41,10 +42,10 @@ describe_journal(const struct journal *journal, const char *path)
 			   "nicdiag_version", info.nicdiag_version, "dpdk_version",
 			   info.dpdk_version, "kernel_version", info.kernel_version, "journal",
 			   printable);
-	set_number(object, "model", info.model != 0);
-	set_number(object, "run", info.run);
-	set_number(object, "pid", info.pid);
-	set_number(object, "started_ns", info.started_ns);
+	cli_json_set(object, "model", info.model != 0);
+	cli_json_set(object, "run", info.run);
+	cli_json_set(object, "pid", info.pid);
+	cli_json_set(object, "started_ns", info.started_ns);
 	return object;
 }
 
@@ -62,9 +63,9 @@ add_status(json_t *evidence, const struct journal *journal)
 	json_object_set_new(evidence, "state",
 			    json_string(status.header_damaged ? "unknown" : states[status.state]));
 	if (status.state == JOURNAL_CLOSED && !status.header_damaged)
-		set_number(evidence, "closed_ns", status.closed_ns);
-	set_number(evidence, "header_damaged", status.header_damaged);
-	set_number(evidence, "missing_bytes", status.missing_bytes);
+		cli_json_set(evidence, "closed_ns", status.closed_ns);
+	cli_json_set(evidence, "header_damaged", status.header_damaged);
+	cli_json_set(evidence, "missing_bytes", status.missing_bytes);
 	/* Nothing but the records can then say whether the device was the model. */
 	if (status.header_damaged) {
 		json_t *info = json_object_get(evidence, "info");
@@ -75,6 +76,26 @@ add_status(json_t *evidence, const struct journal *journal)
 					      json_object_get(info, "journal"), "model",
 					      get_number(first, "model") != 0));
 	}
+}
+
+/* After a restart, the journal that the user is looking for is often one of these. */
+static void
+add_earlier_crashes(json_t *evidence, const char *path)
+{
+	static const char *const suffixes[] = {JOURNAL_KEPT_CRASH, JOURNAL_KEPT_REPEAT,
+					       JOURNAL_KEPT_OLDER};
+	json_t *found = json_array();
+
+	for (size_t i = 0; i < UTIL_DIM(suffixes); i++) {
+		char kept[PATH_MAX];
+		char printable[PATH_MAX];
+
+		snprintf(kept, sizeof(kept), "%s%s", path, suffixes[i]);
+		util_escape(printable, sizeof(printable), kept, strlen(kept));
+		if (access(kept, F_OK) == 0)
+			json_array_append_new(found, json_string(printable));
+	}
+	json_object_set_new(evidence, "earlier_crashes", found);
 }
 
 int
@@ -96,8 +117,9 @@ evidence_from_journal(const char *path, json_t **evidence, struct util_error *er
 	*evidence =
 		json_pack("{so so}", "info", describe_journal(journal, path), "records", records);
 	add_status(*evidence, journal);
-	set_number(*evidence, "overwritten", loss.overwritten);
-	set_number(*evidence, "damaged", loss.damaged);
+	add_earlier_crashes(*evidence, path);
+	cli_json_set(*evidence, "overwritten", loss.overwritten);
+	cli_json_set(*evidence, "damaged", loss.damaged);
 	journal_close(journal);
 	return 0;
 }
@@ -130,8 +152,8 @@ add_records(struct application *application, const char *name, json_t *evidence,
 		json_decref(page);
 	}
 	json_object_set_new(evidence, "state", json_string("live"));
-	set_number(evidence, "overwritten", missed);
-	set_number(evidence, "damaged", 0);
+	cli_json_set(evidence, "overwritten", missed);
+	cli_json_set(evidence, "damaged", 0);
 	return 0;
 }
 
@@ -143,7 +165,10 @@ evidence_from_application(struct application *application, const char *name, jso
 
 	if (ret == 0)
 		ret = add_records(application, name, *evidence, error);
-	if (ret < 0)
+	if (ret == 0)
+		add_earlier_crashes(*evidence,
+				    get_text(json_object_get(*evidence, "info"), "journal"));
+	else
 		json_decref(*evidence);
 	return ret;
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * All that is known of one device, as one JSON object: info, state, records, overwritten and
- * damaged. A journal adds closed_ns, missing_bytes and header_damaged; a running application adds
- * health and counters.
+ * All that is known of one device, as one JSON object: info, state, records, overwritten, damaged
+ * and earlier_crashes. A journal adds closed_ns, missing_bytes and header_damaged; a running
+ * application adds health and counters.
  */
 
 #ifndef EVIDENCE_H

@@ -74,7 +74,7 @@ add(struct exposition *exposition, const struct family *family, json_t *labels, 
 		return;
 	}
 	sample = json_pack("{so}", "labels", all_labels);
-	set_number(sample, "value", value);
+	cli_json_set(sample, "value", value);
 	json_array_append_new(json_object_get(known, "samples"), sample);
 }
 

@@ -37,6 +37,7 @@ static const char head[] =
 	"#verdict{margin-top:12px;padding:16px 20px;background:var(--shade);"
 	"border-left:6px solid var(--tone)}\n"
 	"#verdict h3{margin-top:14px;font-size:15px}#verdict h3 b{color:var(--tone)}\n"
+	"#verdict p::first-letter,li::first-letter{text-transform:uppercase}\n"
 	"#verdict ul{margin:2px 0;padding-left:20px}\n"
 	"dl{display:grid;grid-template-columns:max-content 1fr;gap:1px 16px;margin:4px "
 	"0}dd{margin:0}\n"

@@ -11,7 +11,7 @@
 static void
 increase(json_t *object, const char *key, uint64_t amount)
 {
-	set_number(object, key, get_number(object, key) + amount);
+	cli_json_set(object, key, get_number(object, key) + amount);
 }
 
 /* The member @key of @groups, which is empty when it is new. */
@@ -31,7 +31,7 @@ count_in(json_t *groups, const char *key, json_t *entry)
 	if (!has_key(group, "first"))
 		json_object_set(group, "first", entry);
 	increase(group, "count", 1);
-	set_number(group, "last_ns", get_number(entry, "time_ns"));
+	cli_json_set(group, "last_ns", get_number(entry, "time_ns"));
 }
 
 static void
@@ -68,14 +68,14 @@ add_counter(json_t *totals, const json_t *entry)
 	if (!has_key(total, "first_ns")) {
 		const struct fault_counter *known = find_counter(get_text(entry, "name"));
 
-		set_number(total, "first_ns", get_number(entry, "time_ns"));
+		cli_json_set(total, "first_ns", get_number(entry, "time_ns"));
 		if (known != NULL)
 			json_object_update_new(total,
 					       json_pack("{ss ss*}", "meaning", known->meaning,
 							 "check", known->check));
 	}
 	increase(total, "rise", get_number(entry, "delta"));
-	set_number(total, "value", get_number(entry, "value"));
+	cli_json_set(total, "value", get_number(entry, "value"));
 }
 
 /* Releases @groups, which are in the order of their first records. */

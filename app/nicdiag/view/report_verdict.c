@@ -38,7 +38,7 @@ add_finding(struct judgement *judgement, bool fault, uint64_t time_ns, json_t *t
 		json_object_get(source, "look_at"), "check", json_object_get(source, "check"));
 	size_t place = json_array_size(judgement->findings);
 
-	set_number(finding, "time_ns", time_ns);
+	cli_json_set(finding, "time_ns", time_ns);
 	while (place > 0 && comes_before(finding, json_array_get(judgement->findings, place - 1)))
 		place--;
 	json_array_insert_new(judgement->findings, place, finding);
@@ -108,22 +108,34 @@ judge_groups(struct judgement *judgement, const char *name, json_t *(*title)(con
 	}
 }
 
+/* One error moves several counters, so the first to rise stands for all. */
 static void
 judge_counters(struct judgement *judgement)
 {
+	json_t *totals = json_object_get(judgement->evidence, "counter_totals");
+	const char *earliest = NULL;
+	char when[TIME_TEXT_SIZE];
+	size_t others = 0;
 	const char *name;
 	json_t *total;
 
-	json_object_foreach(json_object_get(judgement->evidence, "counter_totals"), name, total) {
-		uint64_t first_ns = get_number(total, "first_ns");
-		char first[TIME_TEXT_SIZE];
-
-		if (has_key(total, "check"))
-			add_finding(judgement, false, first_ns,
-				    json_sprintf("%s rose by %" PRIu64, name,
-						 get_number(total, "rise")),
-				    json_sprintf("From %s.", format_time(first_ns, first)), total);
+	json_object_foreach(totals, name, total) {
+		if (has_key(total, "check") && earliest == NULL)
+			earliest = name;
+		else if (has_key(total, "check"))
+			others++;
 	}
+	if (earliest == NULL)
+		return;
+	total = json_object_get(totals, earliest);
+	format_time(get_number(total, "first_ns"), when);
+	add_finding(
+		judgement, false, get_number(total, "first_ns"),
+		json_sprintf("Counter %s rose by %" PRIu64, earliest, get_number(total, "rise")),
+		others == 0 ? json_sprintf("From %s.", when)
+			    : json_sprintf("From %s; then %zu more error counter%s.", when, others,
+					   plural(others)),
+		total);
 }
 
 static const json_t *
@@ -147,7 +159,14 @@ note_losses(struct judgement *judgement)
 	const json_t *evidence = judgement->evidence;
 	uint64_t gaps = get_number(json_object_get(evidence, "record_counts"), "gap");
 	uint64_t overwritten = get_number(evidence, "overwritten");
+	json_t *path;
+	size_t index;
 
+	json_array_foreach(json_object_get(evidence, "earlier_crashes"), index, path)
+		add_limit(
+			judgement,
+			json_sprintf("an earlier run never closed, and is not covered here: see %s",
+				     json_string_value(path)));
 	if (overwritten != 0)
 		add_limit(judgement,
 			  json_sprintf("%" PRIu64 " older record%s had been overwritten, so the "

@@ -4,12 +4,9 @@
 
 #include <getopt.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <unistd.h>
 
 #include "evidence.h"
 #include "filter.h"
-#include "journal.h"
 
 static const char help[] =
 	"Usage: dpdk-nicdiag show [OPTION]... [JOURNAL]\n"
@@ -41,6 +38,8 @@ print_heading(const json_t *evidence)
 	json_t *title = device_title(info);
 	char when[TIME_TEXT_SIZE];
 	char zone[TIME_TEXT_SIZE];
+	json_t *path;
+	size_t index;
 
 	printf("# %s", json_string_value(title));
 	json_decref(title);
@@ -56,25 +55,8 @@ print_heading(const json_t *evidence)
 	if (overwritten != 0)
 		printf("# %" PRIu64 " older record%s had been overwritten\n", overwritten,
 		       plural(overwritten));
-}
-
-/* After a restart, the journal that the user is looking for is often one of these. */
-static void
-mention_crashes(const char *path)
-{
-	static const char *const suffixes[] = {JOURNAL_KEPT_CRASH, JOURNAL_KEPT_REPEAT,
-					       JOURNAL_KEPT_OLDER};
-
-	for (size_t i = 0; i < UTIL_DIM(suffixes); i++) {
-		char kept[PATH_MAX];
-		char printable[PATH_MAX];
-		int length = snprintf(kept, sizeof(kept), "%s%s", path, suffixes[i]);
-
-		if ((size_t)length >= sizeof(kept) || access(kept, F_OK) != 0)
-			continue;
-		util_escape(printable, sizeof(printable), kept, (size_t)length);
-		printf("# an earlier run that never closed is in %s\n", printable);
-	}
+	json_array_foreach(json_object_get(evidence, "earlier_crashes"), index, path)
+		printf("# an earlier run that never closed is in %s\n", json_string_value(path));
 }
 
 static json_t *
@@ -105,7 +87,6 @@ print_evidence(const struct show *show, json_t *evidence, const char *path)
 		cli_json_print(json_incref(evidence));
 	} else {
 		print_heading(evidence);
-		mention_crashes(path);
 		json_array_foreach(records, index, item)
 			entry_print(item, NULL);
 	}

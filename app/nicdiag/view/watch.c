@@ -22,6 +22,9 @@
 #define PAGES_PER_TURN 16
 /* Enough for a whole journal, so that --once ends even during a flood. */
 #define ONCE_TURNS 256
+/* Longer than a device takes to close when its firmware does not answer. */
+#define SETTLE_MS 6000
+#define SETTLE_STEP_MS 20
 
 static const char help[] =
 	"Usage: dpdk-nicdiag watch [OPTION]...\n"
@@ -79,8 +82,8 @@ print(const struct watch *watch, const json_t *device, json_t *entry)
 	}
 	if (device != NULL) {
 		json_object_set(entry, "vdev", json_object_get(device, "name"));
-		set_number(entry, "run", get_number(device, "run"));
-		set_number(entry, "model", get_number(device, "model"));
+		cli_json_set(entry, "run", get_number(device, "run"));
+		cli_json_set(entry, "model", get_number(device, "model"));
 	}
 	cli_json_print(json_incref(entry));
 }
@@ -117,7 +120,7 @@ say_missed(const struct watch *watch, const json_t *device, uint64_t missed)
 	if (missed == 0)
 		return;
 	missed_note = note("missed", at_start ? LOG_NOTICE : LOG_WARNING);
-	set_number(missed_note, "missed", missed);
+	cli_json_set(missed_note, "missed", missed);
 	say(watch, device, missed_note, "missed %" PRIu64 " record%s, overwritten before %s",
 	    missed, plural(missed), at_start ? "watching began" : "they could be read");
 }
@@ -171,14 +174,31 @@ open_journal_of(const json_t *device)
 	return NULL;
 }
 
+/* A device leaves telemetry a moment before its journal is closed, or its process has died. */
+static struct journal *
+open_last_state_of(const json_t *device, struct journal_status *status)
+{
+	for (unsigned int waited_ms = 0;; waited_ms += SETTLE_STEP_MS) {
+		struct journal *journal = open_journal_of(device);
+
+		if (journal == NULL)
+			return NULL;
+		journal_get_status(journal, status);
+		if (status->state != JOURNAL_LIVE || waited_ms >= SETTLE_MS || interrupted)
+			return journal;
+		journal_close(journal);
+		poll(NULL, 0, SETTLE_STEP_MS);
+	}
+}
+
 /* The records of a run's last moments matter most, and only its journal still has them. */
 static void
 see_off(struct watch *watch, const json_t *device)
 {
-	struct journal *journal = open_journal_of(device);
+	struct journal_status status;
+	struct journal *journal = open_last_state_of(device, &status);
 	struct journal_cursor cursor = {0};
 	struct journal_loss loss = {0};
-	struct journal_status status;
 	struct record record;
 	unsigned int lanes;
 
@@ -191,7 +211,6 @@ see_off(struct watch *watch, const json_t *device)
 	}
 	narrowest_command(&watch->filter, &lanes);
 	journal_cursor_parse(get_text(device, "cursor"), &cursor);
-	journal_get_status(journal, &status);
 	for (size_t i = 0;
 	     i < JOURNAL_MAX_RECORDS && journal_next(journal, &cursor, lanes, &record, &loss);
 	     i++) {
@@ -350,11 +369,14 @@ static int
 watch_forever(struct watch *watch)
 {
 	while (!is_finished(watch)) {
+		bool past_until = util_clock_ns(CLOCK_REALTIME) > watch->filter.until_ns;
 		struct util_error error = {""};
 		int ret = take_turn(watch, &error);
 
 		if (ret == -ENOTUNIQ && !watch->followed_any)
 			return cli_fail(CLI_BAD_USE, "%s", error.text);
+		if (ret <= 0 && past_until)
+			break;
 		if (ret >= 0)
 			error.text[0] = '\0';
 		else if (ret != -ECONNRESET && !is_finished(watch) &&
@@ -382,22 +404,13 @@ watch_once(struct watch *watch)
 }
 
 static int
-take_positive(const char *option, uint64_t max, uint64_t *value)
-{
-	if (util_parse_number(optarg, max, value) == 0 && *value > 0)
-		return CLI_OK;
-	return cli_fail(CLI_BAD_USE, "%s: '%s' is not a number from 1 to %" PRIu64, option, optarg,
-			max);
-}
-
-static int
 take_option(struct watch *watch, int option)
 {
 	switch (option) {
 	case 'i':
-		return take_positive("--interval", MAX_INTERVAL_MS, &watch->interval_ms);
+		return cli_positive("--interval", optarg, MAX_INTERVAL_MS, &watch->interval_ms);
 	case 'c':
-		return take_positive("--count", UINT32_MAX, &watch->limit);
+		return cli_positive("--count", optarg, UINT32_MAX, &watch->limit);
 	case 'o':
 		watch->once = true;
 		return CLI_OK;
