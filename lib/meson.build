@@ -17,17 +17,10 @@ libraries = [
 
 lib = {}
 foreach name : libraries
-    sources = []
     deps = []
-    if fs.exists(name / 'meson.build')
-        subdir(name)
-    endif
-    includes = fs.is_dir(name) ? include_directories(name) : []
-    archive = []
-    if sources.length() > 0
-        archive = static_library('nicdiag_' + name, sources, dependencies: deps, pic: true,
-                include_directories: includes, gnu_symbol_visibility: 'hidden')
-    endif
+    subdir(name)
+    archive = static_library('nicdiag_' + name, sources, dependencies: deps, pic: true,
+            include_directories: name, gnu_symbol_visibility: 'hidden')
     lib += {name: declare_dependency(link_with: archive, dependencies: deps,
-            include_directories: includes)}
+            include_directories: name)}
 endforeach

@@ -6,20 +6,31 @@ if not dpdk.found()
     subdir_done()
 endif
 
+release = dpdk.version().split('.')
 dpdk_args = ['-DALLOW_INTERNAL_API', '-DALLOW_EXPERIMENTAL_API']
+advice = 'Run devtools/setup, or name the source of DPDK @0@ with -Ddpdk_sdk; see doc/install.md.'
+advice = advice.format(dpdk.version())
 if get_option('dpdk_sdk') != ''
-    dpdk_args += ['-isystem', get_option('dpdk_sdk')]
+    sdk = meson.project_source_root() / get_option('dpdk_sdk')
+    # fs.read() refuses a file in the build directory.
+    sdk_version = run_command('cat', sdk / 'VERSION', check: false).stdout()
+    if not sdk_version.startswith('@0@.@1@.'.format(release[0], release[1]))
+        error(sdk, 'is not the source of the installed DPDK release.', advice)
+    endif
+    # Searched last, so that they only fill what the installed headers lack.
+    foreach folder : ['drivers/bus/vdev', 'lib/eal/include', 'lib/ethdev']
+        dpdk_args += '-idirafter' + sdk / folder
+    endforeach
 endif
 if not cc.has_header('ethdev_driver.h', args: dpdk_args, dependencies: dpdk)
-    error('This DPDK was installed without its driver headers. Run devtools/setup, or name their',
-            'directory with -Ddpdk_sdk; see doc/install.md.')
+    error('This DPDK was installed without its driver headers.', advice)
 endif
 
 dpdk_libdir = dpdk.get_variable(pkgconfig: 'libdir')
-dpdk_pmds = cc.get_define('RTE_EAL_PMD_PATH', dependencies: dpdk).strip('"')
-# DPDK YY.11 starts ABI version YY + 1, which lasts until the next November.
-release = dpdk.version().split('.')
-dpdk_abi = release[0].to_int() + (release[1].to_int() >= 11 ? 1 : 0)
+pmd_dir = cc.get_define('RTE_EAL_PMD_PATH', dependencies: dpdk).strip('"')
+# EAL loads only NAME.so and NAME.so.ABI. DPDK 22.11 has ABI 23.0, 23.03 has 23.1, 23.07 has 23.2.
+abi = '@0@.@1@'.format(release[0].to_int() + (release[1] == '11' ? 1 : 0),
+        (release[1].to_int() + 1) / 4 % 3)
 dpdk_sdk = declare_dependency(compile_args: dpdk_args,
         dependencies: [dpdk, cc.find_library('rte_bus_vdev', dirs: dpdk_libdir)])
 
@@ -36,23 +47,21 @@ driver_sources = files(
         'nicdiag_xstats.c',
         'rte_pmd_nicdiag.c',
 )
-if fs.exists('port/meson.build')
-    subdir('port')
-endif
+subdir('port')
 
 plugin = shared_library('rte_net_nicdiag', driver_sources,
         dependencies: [dpdk_sdk, lib['monitor']],
-        soversion: dpdk_abi,
+        soversion: abi,
         # Telemetry commands and tracepoints cannot be unregistered, so the code must stay mapped.
         link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'version.map',
                 '-Wl,-z,nodelete'],
         link_depends: 'version.map',
-        install: true, install_dir: dpdk_pmds)
+        install: true, install_dir: pmd_dir)
 
 # As for DPDK's own drivers: EAL and the linker find one file, so it is loaded once.
-foreach name : ['librte_net_nicdiag.so', 'librte_net_nicdiag.so.@0@'.format(dpdk_abi)]
+foreach name : ['librte_net_nicdiag.so', 'librte_net_nicdiag.so.' + abi]
     install_symlink(name, install_dir: dpdk_libdir,
-            pointing_to: dpdk_pmds.replace(dpdk_libdir + '/', '') / name)
+            pointing_to: pmd_dir.replace(dpdk_libdir + '/', '') / name)
 endforeach
 install_headers('rte_pmd_nicdiag.h')
 import('pkgconfig').generate(name: 'libdpdk-nicdiag',
