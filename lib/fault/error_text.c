@@ -155,11 +155,13 @@ describe_evidence(const struct fault_error *error, struct fault_line *line)
 	if (has(error, FAULT_HAS_WR_ID))
 		fault_line_add(line, ", wr_id 0x%" PRIx64, error->wr_id);
 	if (has(error, FAULT_HAS_PACKET))
-		fault_line_add(line, ", packet of %" PRIu32 " bytes in %u segments%s",
+		fault_line_add(line, ", packet of %" PRIu32 " bytes in %u segment%s%s",
 			       error->packet_length, error->packet_segments,
+			       error->packet_segments == 1 ? "" : "s",
 			       error->packet_registered ? "" : ", not all in registered memory");
 	if (has(error, FAULT_HAS_VIOLATIONS))
-		fault_line_add(line, ", %" PRIu32 " violations", error->violations);
+		fault_line_add(line, ", %" PRIu32 " violation%s", error->violations,
+			       error->violations == 1 ? "" : "s");
 }
 
 void

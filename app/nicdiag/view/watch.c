@@ -54,6 +54,7 @@ struct watch {
 	json_t *devices; /* by name: the info of each that we follow, with our cursor */
 	uint64_t printed;
 	bool followed_any;
+	bool several; /* devices, so that each line must name its own */
 	struct util_error trouble; /* what we last complained of, or "" */
 };
 
@@ -75,9 +76,8 @@ static void
 print(const struct watch *watch, const json_t *device, json_t *entry)
 {
 	if (!watch->json) {
-		bool several = device != NULL && json_object_size(watch->devices) > 1;
-
-		entry_print(entry, several ? get_text(device, "name") : NULL);
+		entry_print(entry,
+			    device != NULL && watch->several ? get_text(device, "name") : NULL);
 		return;
 	}
 	if (device != NULL) {
@@ -352,6 +352,7 @@ take_turn(struct watch *watch, struct util_error *error)
 	json_t *names;
 	int ret = application_devices(&watch->application, &names, error);
 
+	watch->several = watch->several || json_array_size(names) > 1;
 	/* A silent application still has its devices. */
 	if (ret == 0 || !watch->application.client.connected)
 		drop_others(watch, names);

@@ -190,6 +190,9 @@ other_files_and_links_are_left_alone(void **state UTIL_UNUSED)
 	assert_refused("notes", EEXIST, "not a nicdiag journal");
 	assert_int_equal(symlink("notes", "link"), 0);
 	assert_refused("link", ELOOP, "symbolic link");
+	close(open("empty", O_WRONLY | O_CREAT, 0600));
+	assert_int_equal(link("empty", "alias"), 0);
+	assert_refused("alias", EMLINK, "hard link");
 	assert_int_equal(mkfifo("fifo", 0600), 0);
 	assert_refused("fifo", EINVAL, "not a regular file");
 	assert_refused("missing/journal", ENOENT, "missing/journal");

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Any journal gives printable records and a printable page.
+ *
+ * Random bytes would never pass a checksum, so the input is a recipe. Its first byte, if odd, skips
+ * the file, which is much faster. Each step then is a length in words and a record, or
+ * a zero, an offset of four bytes and the eight bytes to spoil the file with there.
+ */
+
+#include <limits.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "journal_format.h"
+#include "printable.h"
+#include "view/report.h"
+
+struct recipe {
+	const uint8_t *data;
+	size_t size;
+};
+
+static void
+take(struct recipe *recipe, void *to, size_t size)
+{
+	fill(to, size, recipe->data, recipe->size);
+	recipe->data += MIN(size, recipe->size);
+	recipe->size -= MIN(size, recipe->size);
+}
+
+/* Returns false for a step that spoils. */
+static bool
+take_record(struct recipe *recipe, struct record *record)
+{
+	uint8_t words;
+
+	take(recipe, &words, sizeof(words));
+	memset(record, 0, sizeof(*record));
+	take(recipe, record, MIN(words * sizeof(journal_word), sizeof(*record)));
+	return words != 0;
+}
+
+static json_t *
+directly(struct recipe *recipe)
+{
+	json_t *records = json_array();
+	struct record record;
+
+	while (recipe->size > 0 && take_record(recipe, &record))
+		json_array_append_new(records, entry_from_record(&record));
+	return json_pack("{so}", "records", records);
+}
+
+static void
+follow(struct recipe *recipe, struct journal *writer)
+{
+	struct record record;
+	uint32_t offset;
+
+	memcpy(writer->header->identity.magic, JOURNAL_MAGIC, strlen(JOURNAL_MAGIC));
+	writer->header->identity.version = JOURNAL_VERSION;
+	while (recipe->size > 0) {
+		if (take_record(recipe, &record)) {
+			journal_append(writer, &record);
+			continue;
+		}
+		take(recipe, &offset, sizeof(offset));
+		take(recipe, writer->bytes + offset % (JOURNAL_SIZE - sizeof(journal_word)),
+		     sizeof(journal_word));
+		journal_set_fw_ver(writer, "sealed again");
+	}
+}
+
+static json_t *
+through_a_file(struct recipe *recipe)
+{
+	struct journal writer = {.fd = memfd_create("journal", 0)};
+	struct util_error error;
+	json_t *evidence = NULL;
+	char path[PATH_MAX];
+
+	if (ftruncate(writer.fd, JOURNAL_SIZE) != 0)
+		abort();
+	writer.bytes = mmap(NULL, JOURNAL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, writer.fd, 0);
+	follow(recipe, &writer);
+	munmap(writer.bytes, JOURNAL_SIZE);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", writer.fd);
+	if (evidence_from_journal(path, &evidence, &error) < 0)
+		require_printable(error.text);
+	close(writer.fd);
+	return evidence;
+}
+
+static void
+check_page(json_t *evidence)
+{
+	size_t length;
+	char *page;
+	FILE *out = open_memstream(&page, &length);
+
+	report_summarise(evidence);
+	report_judge(evidence);
+	report_write_page(out, evidence);
+	fclose(out);
+	if (strstr(page, "<script") != NULL)
+		abort();
+	for (char *line = strtok(page, "\n"); line != NULL; line = strtok(NULL, "\n"))
+		require_printable(line);
+	free(page);
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct recipe recipe = {data, size};
+	char text[ENTRY_TEXT_SIZE];
+	json_t *evidence;
+	json_t *entry;
+	size_t index;
+	uint8_t way;
+
+	take(&recipe, &way, sizeof(way));
+	evidence = way % 2 != 0 ? directly(&recipe) : through_a_file(&recipe);
+	if (evidence == NULL)
+		return 0;
+	json_array_foreach(records_of(evidence), index, entry)
+		require_printable(entry_text(entry, text));
+	check_page(evidence);
+	json_decref(evidence);
+	return 0;
+}

@@ -1,0 +1,217 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+"""metrics, its alert rules and the exporter's endpoint, with promtool as the judge."""
+
+import json
+import os
+import re
+import runpy
+import signal
+import subprocess
+import tempfile
+from http.client import HTTPConnection
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from plugin import PATIENCE, until
+from viewer import Viewer
+
+SHIPPED = Path(__file__).resolve().parents[2] / "app/nicdiag/view"
+RULES = SHIPPED / "nicdiag-alerts.yml"
+DEVICE = 'vdev="net_nicdiag0",device="model"'
+
+
+@pytest.fixture(scope="module")
+def promtool():
+    """Taken out of Debian's package, since installing that would start a Prometheus server."""
+    program = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nicdiag/promtool"
+    if not program.exists():
+        program.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=program.parent) as work:
+            subprocess.run("apt-get download prometheus && dpkg-deb --extract *.deb .", shell=True,
+                           cwd=work, check=True)
+            Path(work, "usr/bin/promtool").rename(program)
+
+    def run(*arguments, text=""):
+        result = subprocess.run([program, *arguments], input=text, capture_output=True, text=True,
+                                timeout=PATIENCE)
+        assert result.returncode == 0, result.stdout + result.stderr
+
+    return run
+
+
+def samples(text):
+    pairs = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
+    assert len(dict(pairs)) == len(pairs), "a series is repeated"
+    return {series: int(value) for series, value in pairs}
+
+
+@pytest.fixture
+def failed(testpmd):
+    """An application whose device has had an error, and is now too hot."""
+    app = testpmd("interval_ms=20", before=["net_nicdiag1,dev=model,trace=off"], service=False)
+    app.device().wait_tracer("owner")
+    app.device().model("trace 2", "qp_error retry_exceeded flushes=5", "health syndrome 0x10",
+                       "counter set out_of_sequence 7")
+    app.device().wait_xstats(fw_trace_messages=2, qp_errors_flushed=5, fw_health_syndrome=0x10,
+                             queue_out_of_sequence=7)
+    return app
+
+
+def test_counters_and_gauges_with_device_and_cause_as_labels(tool, failed, promtool):
+    metrics = Viewer(tool, "metrics", failed.directory)
+    text = metrics.run().stdout
+    promtool("check", "metrics", text=text)
+    found = samples(text)
+    assert found.items() >= {
+        "nicdiag_up": 1,
+        f'nicdiag_qp_errors_total{{{DEVICE},cause="retry_exceeded"}}': 1,
+        f'nicdiag_qp_errors_total{{{DEVICE},cause="remote_access"}}': 0,
+        f"nicdiag_qp_flushes_total{{{DEVICE}}}": 5,
+        f"nicdiag_queue_out_of_sequence_total{{{DEVICE}}}": 7,
+        f"nicdiag_fw_health_syndrome{{{DEVICE}}}": 0x10,
+        f'nicdiag_health_verdict{{{DEVICE},verdict="syndrome"}}': 1,
+        'nicdiag_health_verdict{vdev="net_nicdiag1",device="model",verdict="ok"}': 1,
+    }.items()
+    assert sum(value for series, value in found.items()
+               if series.startswith(f"nicdiag_qp_errors_total{{{DEVICE}")) == 1
+    types = dict(re.findall(r"# TYPE (\S+) (\S+)", text))
+    assert all((kind == "counter") == name.endswith("_total") for name, kind in types.items())
+    assert types["nicdiag_fw_health_syndrome"] == "gauge"
+    assert set(re.findall(r"\bnicdiag_\w+", RULES.read_text())) <= types.keys()
+    [device] = metrics.json("--device=net_nicdiag0")["devices"]
+    assert device["counters"]["qp_errors"]["value"] == 1
+
+    failed.command("clear port xstats all")
+    assert samples(metrics.run().stdout)[f"nicdiag_qp_flushes_total{{{DEVICE}}}"] == 5
+    failed.device().model("fail count=forever")
+    until(lambda: failed.device().counters()["queue_out_of_sequence"]["stale"])
+    assert f"nicdiag_queue_out_of_sequence_total{{{DEVICE}}}" not in metrics.run().stdout
+
+
+def test_the_textfile_is_replaced_whole_and_shows_a_dead_application(tool, testpmd, promtool):
+    app = testpmd(service=False, eal=['--file-prefix=a"b\\'])
+    metrics = Viewer(tool, "metrics", app.directory)
+    folder = app.directory / "textfiles"
+    folder.mkdir()
+    path = folder / "nicdiag.prom"
+    metrics.run("-o", path, '--file-prefix=a"b\\')
+    promtool("check", "metrics", text=path.read_text())
+    assert samples(path.read_text())[r'nicdiag_up{file_prefix="a\"b\\"}'] == 1
+    assert path.stat().st_mode & 0o777 == 0o600
+
+    app.kill()
+    with path.open() as reader:
+        assert "no application" in metrics.run("-o", path, "--world-readable", status=1).stderr
+        assert len(samples(reader.read())) > 1
+    assert samples(path.read_text()) == {"nicdiag_up": 0}
+    assert path.stat().st_mode & 0o777 == 0o644 and list(folder.iterdir()) == [path]
+    (folder / "link").symlink_to(path)
+    assert "symbolic link" in metrics.run("-o", folder / "link", status=2).stderr
+
+
+def test_serving_sends_no_firmware_command_and_outlives_the_application(tool, testpmd):
+    app = testpmd("trace=off,interval_ms=3600000", service=False)
+    metrics = Viewer(tool, "metrics", app.directory)
+    with metrics.start("--listen=0", "--timeout=1000") as server:
+        port = re.fullmatch(r"serving http://127.0.0.1:(\d+)/metrics", until(server.lines)[0])[1]
+
+        def request(method="GET", path="/metrics"):
+            connection = HTTPConnection("127.0.0.1", int(port), timeout=PATIENCE)
+            connection.request(method, path)
+            with connection.getresponse() as response:
+                return response.status, response.read().decode()
+
+        def is_up():
+            return samples(request()[1])["nicdiag_up"]
+
+        def scrapes_send_nothing():
+            before = app.device().tallies()["commands"]
+            return all(is_up() for _ in range(20)) and app.device().tallies()["commands"] == before
+
+        # The plugin's own first readings may still be under way.
+        until(scrapes_send_nothing)
+        assert (request(path="/")[0], request("POST")[0]) == (404, 405)
+        assert "in use" in metrics.run("--listen", port, status=2).stderr
+
+        app.process.send_signal(signal.SIGSTOP)
+        until(lambda: not is_up())
+        app.process.send_signal(signal.SIGCONT)
+        until(is_up)
+        app.kill()
+        assert not is_up()
+        testpmd(service=False, directory=app.directory)
+        until(is_up)
+
+
+@pytest.mark.parametrize("arguments, words", [
+    ("--listen 65536", "port"), ("--listen 0 --json", "do not go with"), ("file", "takes no"),
+    ("-o absent/file", "No such file"),
+])
+def test_bad_use(tool, tmp_path, arguments, words):
+    assert words in Viewer(tool, "metrics", tmp_path).run(*arguments.split(), status=2).stderr
+
+
+def test_the_exporters_endpoint(failed):
+    endpoint = SimpleNamespace(**runpy.run_path(str(SHIPPED / "nicdiag.py")))
+    found = endpoint.metrics(SimpleNamespace(
+        cmd=lambda uri, arg=None: failed.telemetry(uri if arg is None else f"{uri},{arg}")))
+    assert {name for name, _, _ in found} == endpoint.info().keys()
+    assert len({(name, *labels.items()) for name, _, labels in found}) == len(found)
+    ours = {"vdev": "net_nicdiag0", "device": "model"}
+    for sample in [("qp_errors_total", 1, {**ours, "cause": "retry_exceeded"}),
+                   ("qp_flushes_total", 5, ours),
+                   ("xstat_total", 7, {**ours, "name": "queue_out_of_sequence"}),
+                   ("xstat_value", 0x10, {**ours, "name": "fw_health_syndrome"}),
+                   ("health_verdict", 1, {**ours, "verdict": "syndrome", "model": "1"})]:
+        assert sample in found
+
+
+def errors(cause, values):
+    return {f'nicdiag_qp_errors_total{{{DEVICE},cause="{cause}"}}': values}
+
+
+# A sample a minute. Unless a case says otherwise, the application has been up for a day.
+STARTED = f"nicdiag_start_time_seconds{{{DEVICE}}}"
+ONCE = "0x14 1x60"
+# The series, a minute, and the alerts that are firing then.
+ALERTS = [
+    (errors("retry_exceeded", ONCE), 14, []),
+    (errors("retry_exceeded", ONCE), 16, ["NicdiagPeerUnreachable"]),
+    (errors("retry_exceeded", ONCE), 30, []),
+    (errors("rnr_retry_exceeded", ONCE), 16, ["NicdiagPeerNotReceiving"]),
+    *((errors(cause, ONCE), 16, ["NicdiagRemoteQueueError"])
+      for cause in ("remote_access", "remote_op", "bad_response", "key_violation")),
+    *((errors(cause, ONCE), 16, ["NicdiagLocalQueueError"])
+      for cause in ("local_protection", "cq_overrun", "queue_fatal", "unknown")),
+    ({**errors("mw_bind", "1x60"), STARTED: "0x60"}, 1, ["NicdiagLocalQueueError"]),
+    ({**errors("mw_bind", "1x60"), STARTED: "0x60"}, 11, []),
+    (errors("mw_bind", "5x14 0x60"), 16, []),
+    ({f"nicdiag_qp_flushes_total{{{DEVICE}}}": "0+100x60"}, 16, []),
+    *(({f'nicdiag_health_verdict{{{DEVICE},verdict="{verdict}"}}': "1x60"}, 1, alerts)
+      for verdict, alerts in [("ok", []), ("unknown", []),
+                              ("stalled", ["NicdiagFirmwareUnhealthy"])]),
+    ({f"nicdiag_qp_error_fifo_dropped_total{{{DEVICE}}}": ONCE}, 16, ["NicdiagErrorsDropped"]),
+    ({f"nicdiag_counters_stale{{{DEVICE}}}": ONCE}, 18, []),
+    ({f"nicdiag_counters_stale{{{DEVICE}}}": ONCE}, 21, ["NicdiagCountersStale"]),
+    ({"nicdiag_up": "1x9 0x60"}, 13, []),
+    ({"nicdiag_up": "1x9 0x60"}, 16, ["NicdiagDown"]),
+]
+
+
+@pytest.mark.release
+def test_the_alert_rules(promtool, tmp_path):
+    assert {alert for _, _, alerts in ALERTS for alert in alerts} == set(
+        re.findall(r"- alert: (\w+)", RULES.read_text()))
+    cases = [{
+        "interval": "1m",
+        "input_series": [{"series": name, "values": values}
+                         for name, values in {STARTED: "-86400x60", **series}.items()],
+        "promql_expr_test": [{
+            "expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": f"{minute}m",
+            "exp_samples": [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in alerts]}],
+    } for series, minute, alerts in ALERTS]
+    path = tmp_path / "cases.yml"
+    path.write_text(json.dumps({"rule_files": [str(RULES)], "tests": cases}))
+    promtool("test", "rules", path)
