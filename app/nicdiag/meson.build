@@ -4,6 +4,7 @@
 tool_sources = files('cli.c')
 tool_deps = [lib['fault'], dependency('jansson')]
 subdir('decode')
+subdir('dist')
 subdir('doctor')
 subdir('explain')
 subdir('view')
