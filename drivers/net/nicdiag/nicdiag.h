@@ -22,6 +22,7 @@
 /* In a memzone, for secondary processes. */
 struct nicdiag_shared {
 	bool attached;
+	bool data_port;
 	uint16_t port_id;
 	uint32_t xstats_count;
 	struct {

@@ -148,7 +148,7 @@ create_port(struct nicdiag *device, struct rte_vdev_device *vdev, struct util_er
 	ops = &port_ops[device->port_id];
 	if (strcmp(device->port_mode, "data") == 0) {
 		ret = nicdiag_port_init(dev, device->monitor, ops, error);
-		device->has_data_port = ret == 0;
+		device->shared->data_port = device->has_data_port = ret == 0;
 	} else {
 		ret = nicdiag_diag_init(dev, ops, error);
 	}
@@ -207,6 +207,8 @@ probe_secondary(struct nicdiag *device, struct rte_vdev_device *vdev, struct uti
 	if (dev == NULL)
 		return util_fail(error, ENODEV, "the primary process has no such port");
 	nicdiag_diag_init_secondary(dev, &port_ops[device->port_id]);
+	if (device->shared->data_port)
+		nicdiag_port_init_secondary(&port_ops[device->port_id]);
 	port_ops[device->port_id].dev_close = close_port;
 	dev->dev_ops = &port_ops[device->port_id];
 	dev->device = &vdev->device;

@@ -33,8 +33,11 @@ int devx_eth_describe(struct devx *devx, struct devx_eth_info *info, struct util
 
 /* Creates what all queues share. Where no kernel drives the device, it also brings the link up. */
 int devx_eth_open(struct devx *devx, struct devx_eth **eth, struct util_error *error);
-/* Its steering, queues and regions must be gone. */
-void devx_eth_close(struct devx_eth *eth);
+/*
+ * Its steering, queues and regions must be gone. It frees @eth in any case, and fails with the
+ * first refusal to destroy any of them. Such objects stay until the device is closed.
+ */
+int devx_eth_close(struct devx_eth *eth, struct util_error *error);
 
 struct devx_eth_link {
 	bool up;
@@ -75,7 +78,7 @@ int devx_eth_queue_create(struct devx_eth *eth, const struct devx_eth_queue_spec
 			  struct devx_eth_queue **queue, struct devx_eth_rings *rings,
 			  struct util_error *error);
 /* After a failure the device may still use the queue's buffers. Its rings are never freed then. */
-int devx_eth_queue_destroy(struct devx_eth_queue *queue, struct util_error *error);
+int devx_eth_queue_destroy(struct devx_eth_queue *queue);
 /* Returns an enum prm_eth_queue_state. */
 int devx_eth_queue_state(struct devx_eth_queue *queue, struct util_error *error);
 /* From any state. The device then starts again at the first WQE, but the CQ keeps its place. */

@@ -13,7 +13,7 @@
 #define USUAL_MAX_MTU 10000
 
 struct devx_eth_region {
-	struct devx *devx;
+	struct devx_eth *eth;
 	struct devx_memory memory;
 };
 
@@ -117,10 +117,11 @@ devx_eth_open(struct devx *devx, struct devx_eth **result, struct util_error *er
 {
 	struct devx_eth *eth = calloc(1, sizeof(*eth));
 	struct devx_eth_info info = {0};
+	struct util_error unused;
 	int ret;
 
 	if (eth == NULL)
-		return util_fail(error, ENOMEM, "out of memory");
+		return util_fail(error, ENOMEM, "no memory for the port's objects");
 	eth->devx = devx;
 	ret = devx_eth_describe(devx, &info, error);
 	eth->inline_mode = info.inline_mode;
@@ -129,18 +130,23 @@ devx_eth_open(struct devx *devx, struct devx_eth **result, struct util_error *er
 	if (ret == 0 && eth_drives(devx))
 		ret = raise_link(devx, error);
 	if (ret < 0)
-		devx_eth_close(eth);
+		devx_eth_close(eth, &unused);
 	else
 		*result = eth;
 	return ret;
 }
 
-void
-devx_eth_close(struct devx_eth *eth)
+int
+devx_eth_close(struct devx_eth *eth, struct util_error *error)
 {
-	devx_object_destroy(eth->devx, &eth->tis, NULL);
-	devx_object_destroy(eth->devx, &eth->domain, NULL);
+	int ret = 0;
+
+	devx_object_destroy(eth->devx, &eth->tis, eth_leftover(eth));
+	devx_object_destroy(eth->devx, &eth->domain, eth_leftover(eth));
+	if (eth_leftover(eth) == NULL)
+		ret = util_fail(error, EIO, "%s", eth->leftover.text);
 	free(eth);
+	return ret;
 }
 
 /* Verbs gives a lane's speed and the number of lanes, each as one bit. */
@@ -263,8 +269,8 @@ devx_eth_register(struct devx_eth *eth, void *start, size_t length, struct devx_
 	int ret;
 
 	if (region == NULL)
-		return util_fail(error, ENOMEM, "out of memory");
-	region->devx = eth->devx;
+		return util_fail(error, ENOMEM, "no memory for its key");
+	region->eth = eth;
 	ret = devx_memory_register(eth->devx, &region->memory, start, length, error);
 	if (ret == 0)
 		ret = devx_memory_add_key(eth->devx, &region->memory, error);
@@ -280,6 +286,6 @@ devx_eth_register(struct devx_eth *eth, void *start, size_t length, struct devx_
 void
 devx_eth_deregister(struct devx_eth_region *region)
 {
-	devx_memory_release(region->devx, &region->memory, NULL);
+	devx_memory_release(region->eth->devx, &region->memory, eth_leftover(region->eth));
 	free(region);
 }

@@ -43,7 +43,29 @@ struct devx_eth {
 	struct devx_object tirs[DEVX_ETH_KINDS];
 	struct devx_object table;
 	struct eth_rule rules[ETH_FILTERS][DEVX_ETH_KINDS];
+
+	/* The first refusal to destroy something that has since been let go of. */
+	struct util_error leftover;
 };
+
+/* Where to put such a refusal; NULL once there is one. */
+static inline struct util_error *
+eth_leftover(struct devx_eth *eth)
+{
+	return eth->leftover.text[0] == '\0' ? &eth->leftover : NULL;
+}
+
+/* Keeps @object if the device does, for another attempt. */
+static inline int
+eth_try_destroy(struct devx_eth *eth, struct devx_object *object, struct util_error *error)
+{
+	struct devx_object kept = *object;
+	int ret = devx_object_destroy(eth->devx, object, error);
+
+	if (ret < 0)
+		*object = kept;
+	return ret;
+}
 
 /* Whether the MTU, the link and the root flow table are ours to set, as no kernel is there. */
 static inline bool
@@ -59,6 +81,7 @@ int eth_set_vport_filter(struct devx_eth *eth, const struct devx_eth_steering *s
 /* Sends what matches to the TIR of @kind. Adding a rule that is there does nothing. */
 int eth_rule_add(struct devx_eth *eth, enum eth_filter filter, enum devx_eth_kind kind,
 		 const struct eth_match *match, struct util_error *error);
-void eth_rule_remove(struct devx_eth *eth, struct eth_rule *rule);
+/* After a failure, what is left of the rule can be added to or removed again. */
+int eth_rule_remove(struct devx_eth *eth, struct eth_rule *rule, struct util_error *error);
 
 #endif /* DEVX_ETH_PRIVATE_H */

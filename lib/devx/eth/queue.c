@@ -10,7 +10,7 @@
 #define LOG_SEGMENT_BYTES 4
 
 struct devx_eth_queue {
-	struct devx *devx;
+	struct devx_eth *eth;
 	bool send;
 	struct devx_object object;
 	struct devx_memory memory; /* the WQEs, then the doorbell record */
@@ -76,8 +76,8 @@ devx_eth_queue_create(struct devx_eth *eth, const struct devx_eth_queue_spec *sp
 	int ret;
 
 	if (queue == NULL)
-		return util_fail(error, ENOMEM, "out of memory");
-	queue->devx = eth->devx;
+		return util_fail(error, ENOMEM, "no memory for a queue");
+	queue->eth = eth;
 	queue->send = spec->send;
 	ret = devx_cq_create(eth->devx, &queue->cq, spec->log_size, error);
 	if (ret == 0)
@@ -86,7 +86,7 @@ devx_eth_queue_create(struct devx_eth *eth, const struct devx_eth_queue_spec *sp
 	if (ret == 0)
 		ret = create_object(eth, queue, spec, log_stride, error);
 	if (ret < 0) {
-		devx_eth_queue_destroy(queue, NULL);
+		devx_eth_queue_destroy(queue);
 		return ret;
 	}
 	*rings = (struct devx_eth_rings){
@@ -105,11 +105,12 @@ devx_eth_queue_create(struct devx_eth *eth, const struct devx_eth_queue_spec *sp
 }
 
 int
-devx_eth_queue_destroy(struct devx_eth_queue *queue, struct util_error *error)
+devx_eth_queue_destroy(struct devx_eth_queue *queue)
 {
-	int ret = devx_queue_destroy(queue->devx, &queue->object, &queue->memory, error);
+	struct devx_eth *eth = queue->eth;
+	int ret = devx_queue_destroy(eth->devx, &queue->object, &queue->memory, eth_leftover(eth));
 
-	devx_cq_destroy(queue->devx, &queue->cq, NULL);
+	devx_cq_destroy(eth->devx, &queue->cq, eth_leftover(eth));
 	free(queue);
 	return ret;
 }
@@ -121,7 +122,7 @@ devx_eth_queue_state(struct devx_eth_queue *queue, struct util_error *error)
 	int ret;
 
 	devx_header(in, queue->send ? PRM_OP_QUERY_SQ : PRM_OP_QUERY_RQ, queue->object.number);
-	ret = devx_object_query(queue->devx, &queue->object, in, sizeof(in), out, sizeof(out),
+	ret = devx_object_query(queue->eth->devx, &queue->object, in, sizeof(in), out, sizeof(out),
 				error);
 	return ret < 0 ? ret : (int)prm_get(out + PRM_ETH_CONTEXT_AT, PRM_ETH_QUEUE_STATE);
 }
@@ -135,7 +136,7 @@ move(struct devx_eth_queue *queue, enum prm_eth_queue_state from, enum prm_eth_q
 	devx_header(in, queue->send ? PRM_OP_MODIFY_SQ : PRM_OP_MODIFY_RQ, queue->object.number);
 	prm_set(in, PRM_MODIFY_QUEUE_FROM, from);
 	prm_set(in + PRM_ETH_CONTEXT_AT, PRM_ETH_QUEUE_STATE, to);
-	return devx_object_modify(queue->devx, &queue->object, in, sizeof(in), error);
+	return devx_object_modify(queue->eth->devx, &queue->object, in, sizeof(in), error);
 }
 
 int

@@ -50,7 +50,8 @@ add_to_kernel(struct devx_eth *eth, struct eth_rule *rule, enum devx_eth_kind ki
 	int errnum;
 
 	devx_begin(eth->devx, PRM_OP_SET_FLOW_TABLE_ENTRY);
-	rule->matcher = mlx5dv_create_flow_matcher(eth->devx->context, &matcher);
+	if (rule->matcher == NULL)
+		rule->matcher = mlx5dv_create_flow_matcher(eth->devx->context, &matcher);
 	if (rule->matcher != NULL)
 		rule->flow =
 			mlx5dv_create_flow(rule->matcher, wrap(&value, match->value), 1, &action);
@@ -85,7 +86,7 @@ create_root(struct devx_eth *eth, struct util_error *error)
 	start_command(eth, root, PRM_OP_SET_FLOW_TABLE_ROOT);
 	ret = devx_driver_command(eth->devx, root, sizeof(root), out, sizeof(out), error);
 	if (ret < 0)
-		devx_object_destroy(eth->devx, &eth->table, NULL);
+		devx_object_destroy(eth->devx, &eth->table, eth_leftover(eth));
 	return ret;
 }
 
@@ -130,7 +131,7 @@ add_to_own_table(struct devx_eth *eth, enum eth_filter filter, enum devx_eth_kin
 	uint32_t index = kind * ETH_FILTERS + filter;
 	int ret = devx_object_exists(&eth->table) ? 0 : create_root(eth, error);
 
-	if (ret == 0)
+	if (ret == 0 && !devx_object_exists(&rule->group))
 		ret = create_group(eth, rule, index, match->mask, error);
 	if (ret == 0)
 		ret = create_entry(eth, rule, index, match->value, eth->tirs[kind].number, error);
@@ -149,21 +150,32 @@ eth_rule_add(struct devx_eth *eth, enum eth_filter filter, enum devx_eth_kind ki
 	ret = eth_drives(eth->devx) ? add_to_own_table(eth, filter, kind, match, error)
 				    : add_to_kernel(eth, rule, kind, match, error);
 	if (ret < 0)
-		eth_rule_remove(eth, rule);
+		eth_rule_remove(eth, rule, NULL);
 	return ret;
 }
 
-void
-eth_rule_remove(struct devx_eth *eth, struct eth_rule *rule)
+static int
+remove_from_kernel(struct devx_eth *eth, struct eth_rule *rule, struct util_error *error)
 {
-	if (rule->matcher != NULL) {
-		devx_begin(eth->devx, PRM_OP_DELETE_FLOW_TABLE_ENTRY);
-		if (rule->flow != NULL)
-			ibv_destroy_flow(rule->flow);
-		mlx5dv_destroy_flow_matcher(rule->matcher);
-		devx_end_destroy(eth->devx, 0, NULL);
-	}
-	devx_object_destroy(eth->devx, &rule->entry, NULL);
-	devx_object_destroy(eth->devx, &rule->group, NULL);
+	int ret;
+
+	devx_begin(eth->devx, PRM_OP_DELETE_FLOW_TABLE_ENTRY);
+	ret = devx_end_destroy(eth->devx, rule->flow != NULL ? -ibv_destroy_flow(rule->flow) : 0,
+			       error);
+	if (ret < 0)
+		return ret;
+	mlx5dv_destroy_flow_matcher(rule->matcher);
 	*rule = (struct eth_rule){0};
+	return 0;
+}
+
+int
+eth_rule_remove(struct devx_eth *eth, struct eth_rule *rule, struct util_error *error)
+{
+	int ret;
+
+	if (rule->matcher != NULL)
+		return remove_from_kernel(eth, rule, error);
+	ret = eth_try_destroy(eth, &rule->entry, error);
+	return ret < 0 ? ret : eth_try_destroy(eth, &rule->group, error);
 }

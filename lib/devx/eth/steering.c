@@ -116,20 +116,26 @@ add_filter(struct devx_eth *eth, enum eth_filter filter, struct util_error *erro
 	return ret;
 }
 
-static void
-remove_filter(struct devx_eth *eth, enum eth_filter filter)
+static int
+remove_filter(struct devx_eth *eth, enum eth_filter filter, struct util_error *error)
 {
-	for (unsigned int kind = DEVX_ETH_KINDS; kind-- > 0;)
-		eth_rule_remove(eth, &eth->rules[filter][kind]);
+	int ret = 0;
+
+	for (unsigned int kind = DEVX_ETH_KINDS; ret == 0 && kind-- > 0;)
+		ret = eth_rule_remove(eth, &eth->rules[filter][kind], error);
+	return ret;
 }
 
-static void
-remove_tirs(struct devx_eth *eth)
+static int
+remove_tirs(struct devx_eth *eth, struct util_error *error)
 {
-	for (unsigned int filter = 0; filter < ETH_FILTERS; filter++)
-		remove_filter(eth, filter);
-	for (unsigned int kind = 0; kind < DEVX_ETH_KINDS; kind++)
-		devx_object_destroy(eth->devx, &eth->tirs[kind], NULL);
+	int ret = 0;
+
+	for (unsigned int filter = 0; ret == 0 && filter < ETH_FILTERS; filter++)
+		ret = remove_filter(eth, filter, error);
+	for (unsigned int kind = 0; ret == 0 && kind < DEVX_ETH_KINDS; kind++)
+		ret = eth_try_destroy(eth, &eth->tirs[kind], error);
+	return ret;
 }
 
 #define DIFFERS(a, b, member) (memcmp((a)->member, (b)->member, sizeof((a)->member)) != 0)
@@ -142,27 +148,29 @@ devx_eth_steer(struct devx_eth *eth, const struct devx_eth_steering *steering,
 					  steering->promiscuous};
 	int ret = 0;
 
-	if (!devx_object_exists(&eth->rqt) || DIFFERS(steering, &eth->steering, rqs))
+	if (DIFFERS(steering, &eth->steering, hashed) || DIFFERS(steering, &eth->steering, key))
+		ret = remove_tirs(eth, error);
+	if (ret == 0 && DIFFERS(steering, &eth->steering, mac))
+		ret = remove_filter(eth, ETH_FILTER_OWN, error);
+	if (ret == 0 && (!devx_object_exists(&eth->rqt) || DIFFERS(steering, &eth->steering, rqs)))
 		ret = write_rqt(eth, steering, error);
 	if (ret < 0)
 		return ret;
-	if (DIFFERS(steering, &eth->steering, hashed) || DIFFERS(steering, &eth->steering, key))
-		remove_tirs(eth);
-	if (DIFFERS(steering, &eth->steering, mac))
-		remove_filter(eth, ETH_FILTER_OWN);
 	eth->steering = *steering;
 	for (unsigned int filter = 0; ret == 0 && filter < ETH_FILTERS; filter++)
-		if (wanted[filter])
-			ret = add_filter(eth, filter, error);
-		else
-			remove_filter(eth, filter);
+		ret = (wanted[filter] ? add_filter : remove_filter)(eth, filter, error);
 	return ret < 0 ? ret : eth_set_vport_filter(eth, steering, error);
 }
 
 void
 devx_eth_unsteer(struct devx_eth *eth)
 {
-	remove_tirs(eth);
-	devx_object_destroy(eth->devx, &eth->table, NULL);
-	devx_object_destroy(eth->devx, &eth->rqt, NULL);
+	/* One rule that stays is no reason to keep the others' traffic. */
+	for (unsigned int filter = 0; filter < ETH_FILTERS; filter++)
+		for (unsigned int kind = DEVX_ETH_KINDS; kind-- > 0;)
+			eth_rule_remove(eth, &eth->rules[filter][kind], eth_leftover(eth));
+	for (unsigned int kind = 0; kind < DEVX_ETH_KINDS; kind++)
+		devx_object_destroy(eth->devx, &eth->tirs[kind], eth_leftover(eth));
+	devx_object_destroy(eth->devx, &eth->table, eth_leftover(eth));
+	devx_object_destroy(eth->devx, &eth->rqt, eth_leftover(eth));
 }

@@ -65,10 +65,10 @@ static int
 tear_down(UTIL_UNUSED void **state)
 {
 	devx_eth_unsteer(eth);
-	assert_int_equal(devx_eth_queue_destroy(sq.queue, &error), 0);
-	assert_int_equal(devx_eth_queue_destroy(rq.queue, &error), 0);
+	assert_int_equal(devx_eth_queue_destroy(sq.queue), 0);
+	assert_int_equal(devx_eth_queue_destroy(rq.queue), 0);
 	devx_eth_deregister(region);
-	devx_eth_close(eth);
+	assert_int_equal(devx_eth_close(eth, &error), 0);
 	devx_close(devx);
 	assert_int_equal(model_tally(model, "objects"), 0);
 	devx_model_destroy(card);

@@ -13,6 +13,7 @@
 
 #include <cmocka.h>
 
+#include "allocations.h"
 #include "core.h"
 #include "model.h"
 
@@ -35,13 +36,5 @@ uint64_t count(struct monitor *monitor, const char *name);
 /* The journal's records of one kind; returns how many there are, which may be more than @size. */
 size_t read_records(struct monitor *monitor, enum record_kind kind, struct record *records,
 		    size_t size);
-
-/* allocations.c. Starting a thread and mapping memory count as allocations. */
-
-/* Makes the @nth from now fail, and follows the others. With 0, none fails. */
-void fail_allocation(unsigned int nth);
-bool allocation_failed(void);
-/* Of those that were followed. */
-unsigned int allocations_live(void);
 
 #endif /* SUPPORT_H */

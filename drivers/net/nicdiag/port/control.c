@@ -19,16 +19,24 @@
 #define LOG_MAX_DESCRIPTORS 15U
 #define MEMORY_CALLBACK "nicdiag"
 
+bool
+port_is_given_up(const struct port *port, const char *what)
+{
+	if (port->abandoned)
+		NICDIAG_LOG(ERR, "port %u: cannot %s: it was given up when firmware failed it",
+			    port->id, what);
+	return port->abandoned;
+}
+
 int
 port_call(struct port *port, const char *what, monitor_job *job, void *arg)
 {
 	struct util_error error;
 	int ret;
 
-	if (port->abandoned)
-		ret = util_fail(&error, EIO, "the port was given up when firmware failed it");
-	else
-		ret = monitor_call(port->monitor, job, arg, &error);
+	if (port_is_given_up(port, what))
+		return -EIO;
+	ret = monitor_call(port->monitor, job, arg, &error);
 	if (ret < 0)
 		NICDIAG_LOG(ERR, "port %u: cannot %s: %s", port->id, what, error.text);
 	if (ret == -ETIMEDOUT)
@@ -54,7 +62,7 @@ port_change(struct port *port, const struct port_settings *settings)
 
 	if (same_settings(&former, settings))
 		return 0;
-	if (port->abandoned)
+	if (port_is_given_up(port, "change its settings"))
 		return -EIO;
 	port->requested = *settings;
 	if (port->started)
@@ -67,7 +75,8 @@ port_change(struct port *port, const struct port_settings *settings)
 static int
 get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 {
-	const struct devx_eth_info *device = &port_of(dev)->info;
+	const struct port_shared *shared = dev->data->dev_private;
+	const struct devx_eth_info *device = &shared->info;
 	const struct rte_eth_desc_lim limits = {
 		.nb_max = 1U << MIN(device->log_max_ring, LOG_MAX_DESCRIPTORS),
 		.nb_min = MIN_DESCRIPTORS,
@@ -135,7 +144,7 @@ configure(struct rte_eth_dev *dev)
 	const struct rte_eth_conf *conf = &dev->data->dev_conf;
 	struct port *port = port_of(dev);
 
-	if (port->abandoned)
+	if (port_is_given_up(port, "be configured"))
 		return -EIO;
 	if ((conf->rxmode.mq_mode & ~RTE_ETH_MQ_RX_RSS_FLAG) != 0 ||
 	    conf->txmode.mq_mode != RTE_ETH_MQ_TX_NONE || conf->lpbk_mode != 0 ||
@@ -164,21 +173,6 @@ set_mtu(struct rte_eth_dev *dev, uint16_t mtu)
 	return port_change(port, &settings);
 }
 
-/* The command thread keeps the link's state fresh, so that asking for it costs no command. */
-static int
-update_link(struct rte_eth_dev *dev, int wait __rte_unused)
-{
-	const struct port *port = port_of(dev);
-	struct rte_eth_link link = {.link_autoneg = RTE_ETH_LINK_AUTONEG};
-
-	if (port->wanted && port->link_up) {
-		link.link_status = RTE_ETH_LINK_UP;
-		link.link_duplex = RTE_ETH_LINK_FULL_DUPLEX;
-		link.link_speed = port->link_mbps ?: RTE_ETH_SPEED_NUM_UNKNOWN;
-	}
-	return rte_eth_linkstatus_set(dev, &link);
-}
-
 static void
 finish(struct rte_eth_dev *dev)
 {
@@ -192,7 +186,7 @@ finish(struct rte_eth_dev *dev)
 			    port->id);
 	}
 	port_queues_finish(dev);
-	update_link(dev, 0);
+	port_publish(port);
 }
 
 static int
@@ -201,8 +195,8 @@ start(struct rte_eth_dev *dev)
 	struct port *port = port_of(dev);
 	int ret;
 
-	if (port->abandoned)
-		return port_call(port, "start", port_start_job, port);
+	if (port_is_given_up(port, "start"))
+		return -EIO;
 	ret = port_queues_prepare(dev);
 	if (ret == 0) {
 		port_memory_track(&port->memory);
@@ -233,8 +227,7 @@ on_mempool_event(enum rte_mempool_event event, struct rte_mempool *pool, void *a
 	struct port *port = arg;
 	struct util_error error;
 
-	/* The pool's creator waits, so that its first packets need not. If not, the task does it.
-	 */
+	/* The pool's creator waits, so that its first packets need not. */
 	if (event == RTE_MEMPOOL_EVENT_READY && port_memory_add_pool(&port->memory, pool))
 		monitor_call(port->monitor, port_memory_job, port, &error);
 	else if (event == RTE_MEMPOOL_EVENT_DESTROY)
@@ -268,8 +261,12 @@ destroy(struct port *port)
 {
 	rte_mempool_event_callback_unregister(on_mempool_event, port);
 	rte_mem_event_callback_unregister(MEMORY_CALLBACK, port);
+	pthread_mutex_lock(&port->publish_lock);
+	port->dev = NULL;
+	pthread_mutex_unlock(&port->publish_lock);
 	if (port->abandoned)
 		return;
+	pthread_mutex_destroy(&port->publish_lock);
 	pthread_mutex_destroy(&port->memory.lock);
 	free(port);
 }
@@ -280,7 +277,7 @@ static const struct eth_dev_ops port_ops = {
 	.dev_stop = stop,
 	.dev_infos_get = get_info,
 	.dev_supported_ptypes_get = get_packet_types,
-	.link_update = update_link,
+	.link_update = port_link_update,
 	.mtu_set = set_mtu,
 	.mac_addr_set = port_mac_set,
 	.promiscuous_enable = port_promiscuous_enable,
@@ -310,6 +307,7 @@ static int
 set_up(struct rte_eth_dev *dev, struct port *port, struct util_error *error)
 {
 	int ret = monitor_call(port->monitor, port_describe_job, port, error);
+	struct port_shared *shared;
 
 	port->abandoned = ret == -ETIMEDOUT;
 	if (ret < 0)
@@ -321,10 +319,12 @@ set_up(struct rte_eth_dev *dev, struct port *port, struct util_error *error)
 		return util_fail(error, errno, "port=data needs membarrier(2): %s",
 				 strerror(errno));
 	port_default_settings(port);
-	/* ethdev frees it with the port. */
-	dev->data->mac_addrs = rte_malloc(NULL, sizeof(*dev->data->mac_addrs), 0);
-	if (dev->data->mac_addrs == NULL)
-		return util_fail(error, ENOMEM, "cannot allocate the port's address");
+	/* ethdev frees both with the port. */
+	dev->data->dev_private = shared = rte_zmalloc(NULL, sizeof(*shared), 0);
+	dev->data->mac_addrs = rte_zmalloc(NULL, sizeof(*dev->data->mac_addrs), 0);
+	if (shared == NULL || dev->data->mac_addrs == NULL)
+		return util_fail(error, ENOMEM, "cannot allocate the port in DPDK's memory");
+	shared->info = port->info;
 	*dev->data->mac_addrs = port->requested.mac;
 	return follow_memory(port, error);
 }
@@ -333,14 +333,17 @@ int
 nicdiag_port_init(struct rte_eth_dev *dev, struct monitor *monitor, struct eth_dev_ops *ops,
 		  struct util_error *error)
 {
-	struct port *port = calloc(1, sizeof(*port));
+	struct port *port = aligned_alloc(alignof(struct port), sizeof(*port));
 	int ret;
 
 	if (port == NULL)
 		return util_fail(error, ENOMEM, "cannot allocate the port");
+	memset(port, 0, sizeof(*port));
+	port->dev = dev;
 	port->monitor = monitor;
 	port->id = dev->data->port_id;
 	pthread_mutex_init(&port->memory.lock, NULL);
+	pthread_mutex_init(&port->publish_lock, NULL);
 	ret = set_up(dev, port, error);
 	if (ret < 0) {
 		destroy(port);
@@ -353,6 +356,15 @@ nicdiag_port_init(struct rte_eth_dev *dev, struct monitor *monitor, struct eth_d
 	dev->tx_pkt_burst = port_tx_burst;
 	dev->tx_pkt_prepare = port_tx_prepare;
 	return 0;
+}
+
+void
+nicdiag_port_init_secondary(struct eth_dev_ops *ops)
+{
+	ops->dev_infos_get = get_info;
+	ops->dev_supported_ptypes_get = get_packet_types;
+	ops->stats_get = port_stats_get;
+	ops->stats_reset = port_stats_reset;
 }
 
 void

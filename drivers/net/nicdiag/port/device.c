@@ -8,6 +8,7 @@
 #include "port.h"
 
 #define LINK_PERIOD_NS (250 * NS_PER_MS)
+#define PUBLISH_PERIOD_NS (100 * NS_PER_MS)
 /* No queue has this number, which is wider than the device's. */
 #define NO_NUMBER UINT32_MAX
 
@@ -97,19 +98,19 @@ static void
 destroy_queue(struct port *port, struct port_queue *queue, bool device_is_there)
 {
 	struct util_error error;
+	bool halted;
 
 	if (queue->handle == NULL)
 		return;
 	port_queue_settle(queue);
 	/* The reset ends the device's work, so what has not completed by then is lost. */
-	if (device_is_there)
-		port_queue_reset(queue, &error);
+	halted = !device_is_there || port_queue_reset(queue, &error) == 0;
 	if (queue->send)
 		port_tx_write_off(queue);
 	queue->number = queue->cqn = NO_NUMBER;
-	if (devx_eth_queue_destroy(queue->handle, &error) < 0 && device_is_there) {
+	if (devx_eth_queue_destroy(queue->handle) < 0 && !halted) {
 		port->queue_outlived = true;
-		port_notice(port, "cannot destroy a queue, so its memory is kept for good", &error);
+		port_notice(port, "cannot halt a queue, so its memory is kept for good", &error);
 	}
 	queue->handle = NULL;
 }
@@ -117,6 +118,8 @@ destroy_queue(struct port *port, struct port_queue *queue, bool device_is_there)
 static void
 take_down(struct port *port, bool device_is_there)
 {
+	struct util_error error;
+
 	port->link_up = false;
 	if (port->eth == NULL)
 		return;
@@ -124,8 +127,11 @@ take_down(struct port *port, bool device_is_there)
 	for (unsigned int i = 0; i < port->queue_count; i++)
 		destroy_queue(port, port->queues[i], device_is_there);
 	port_memory_release(&port->memory);
-	devx_eth_close(port->eth);
+	if (devx_eth_close(port->eth, &error) < 0 && device_is_there)
+		port_notice(port, "some of its objects stay on the device until it is closed",
+			    &error);
 	port->eth = NULL;
+	port_publish(port);
 }
 
 static int
@@ -202,8 +208,12 @@ task(struct monitor_port *hooks, struct devx *devx)
 		take_down(port, true);
 	else if (port->eth != NULL)
 		tend(port, now);
-	else if (devx != NULL)
+	else
 		rebuild(port, devx, now);
+	if (now >= port->publish_due_ns) {
+		port_publish(port);
+		port->publish_due_ns = now + PUBLISH_PERIOD_NS;
+	}
 }
 
 static void

@@ -223,8 +223,7 @@ port_memory_add_pool(struct port_memory *memory, struct rte_mempool *pool)
 void
 port_memory_remove_pool(struct port_memory *memory, struct rte_mempool *pool)
 {
-	/* DPDK does not tell when external memory is unmapped, but the end of its pool foretells
-	 * it. */
+	/* DPDK does not tell when external memory is unmapped, but its pool's end foretells it. */
 	bool external = has_external_buffers(pool);
 
 	pthread_mutex_lock(&memory->lock);

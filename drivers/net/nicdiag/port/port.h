@@ -33,7 +33,21 @@ struct port_settings {
 	uint16_t rss_table[DEVX_RSS_TABLE_SIZE];
 };
 
+/* They belong to the port, so that they outlast its queues. */
+struct port_totals {
+	struct port_counters rx[PORT_MAX_QUEUES];
+	struct port_counters tx[PORT_MAX_QUEUES];
+	_Atomic uint64_t missed;
+};
+
+/* The port's dev_private: all that a secondary process can see of it. */
+struct port_shared {
+	struct devx_eth_info info;
+	struct port_totals totals, at_reset;
+};
+
 struct port {
+	struct port_totals totals;
 	struct monitor *monitor;
 	struct monitor_port hooks;
 	uint16_t id;
@@ -43,7 +57,6 @@ struct port {
 	bool started;
 	/* A job may still be running, or the device may still write: nothing is ever freed. */
 	bool abandoned;
-	uint64_t missed_at_reset;
 
 	/* The control thread writes these for a job to read. */
 	struct port_settings requested;
@@ -58,14 +71,19 @@ struct port {
 	struct devx_eth *eth; /* NULL while the port has nothing on the device */
 	bool queue_outlived;
 	uint64_t link_due_ns;
+	uint64_t publish_due_ns;
 	uint64_t rebuild_due_ns;
 	unsigned int rebuild_attempts;
 
 	atomic_bool link_up;
 	atomic_uint link_mbps;
 	struct port_memory memory;
+
+	pthread_mutex_t publish_lock;
+	struct rte_eth_dev *dev; /* NULL after close, which an abandoned port outlives */
 };
 
+/* NULL in a secondary process. */
 static inline struct port *
 port_of(const struct rte_eth_dev *dev)
 {
@@ -74,6 +92,8 @@ port_of(const struct rte_eth_dev *dev)
 
 /* control.c */
 
+/* If so, it logs that as the reason why the port cannot do @what. */
+bool port_is_given_up(const struct port *port, const char *what);
 /* Runs @job on the command thread, and logs a failure as one to do @what. */
 int port_call(struct port *port, const char *what, monitor_job *job, void *arg);
 /* Makes @settings the port's, now if it runs. After a failure the former ones hold. */
@@ -121,6 +141,11 @@ int port_reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *c
 int port_reta_query(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint16_t size);
 
 /* stats.c */
+
+/* Any thread. Copies the counters and the link's state to DPDK's shared memory. */
+void port_publish(struct port *port);
+int port_link_update(struct rte_eth_dev *dev, int wait);
+/* A secondary process may call these two. */
 int port_stats_get(struct rte_eth_dev *dev, NICDIAG_STATS_PARAMS(stats, queues));
 int port_stats_reset(struct rte_eth_dev *dev);
 

@@ -24,8 +24,10 @@ allocate(struct port *port, uint16_t id, uint16_t descriptors)
 	size_t bytes = sizeof(struct port_queue) + size * sizeof(struct rte_mbuf *);
 	struct port_queue *queue = aligned_alloc(RTE_CACHE_LINE_SIZE, bytes);
 
-	if (queue == NULL)
+	if (queue == NULL) {
+		NICDIAG_LOG(ERR, "port %u: no memory to set up queue %u", port->id, id);
 		return NULL;
+	}
 	memset(queue, 0, bytes);
 	queue->mask = size - 1;
 	queue->log_cq_size = rte_log2_u32(size);
@@ -61,6 +63,7 @@ port_rx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t size,
 
 	if (queue == NULL)
 		return -ENOMEM;
+	queue->counters = &queue->port->totals.rx[id];
 	queue->pool = pool;
 	queue->buffer_bytes = rte_pktmbuf_data_room_size(pool) - RTE_PKTMBUF_HEADROOM;
 	queue->rearm = fresh_mbuf_fields(queue->port_id);
@@ -79,6 +82,7 @@ port_tx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t size,
 
 	if (queue == NULL)
 		return -ENOMEM;
+	queue->counters = &queue->port->totals.tx[id];
 	queue->send = true;
 	queue->inline_bytes = inline_bytes[queue->port->info.inline_mode];
 	queue->deferred = conf->tx_deferred_start;
@@ -139,7 +143,7 @@ empty(struct rte_eth_dev *dev, struct port_queue *queue)
 static int
 start(struct rte_eth_dev *dev, struct port_queue *queue)
 {
-	int ret = queue->port->abandoned ? -EIO : fill(dev, queue);
+	int ret = port_is_given_up(queue->port, "start a queue") ? -EIO : fill(dev, queue);
 
 	if (ret == 0)
 		ret = port_call(queue->port, "start a queue", port_queue_start_job, queue);

@@ -30,7 +30,7 @@
 
 /* Only the owner of the queue adds to these, so nothing is a read-modify-write. */
 struct port_counters {
-	_Atomic uint64_t packets;
+	alignas(RTE_CACHE_LINE_SIZE) _Atomic uint64_t packets;
 	_Atomic uint64_t bytes;
 	_Atomic uint64_t errors;
 	_Atomic uint64_t no_mbufs;
@@ -82,10 +82,9 @@ struct port_queue {
 	unsigned int generation;
 	struct port_memory *memory;
 	struct devx_eth_rings rings;
-	struct port_counters counters;
+	struct port_counters *counters;
 
-	/* The CQ index after the last error CQE, and whether that run of errors began with a cause.
-	 */
+	/* The CQ index after the last error CQE, and whether that run began with a cause. */
 	uint32_t errors_end;
 	bool has_errors;
 	bool has_cause;
@@ -98,7 +97,6 @@ struct port_queue {
 	uint16_t id;
 	bool deferred;
 	bool filled; /* the control thread has started it */
-	struct port_counters at_reset;
 
 	/* The command thread's, but that the poll step reads the numbers. */
 	alignas(RTE_CACHE_LINE_SIZE) bool enabled;
@@ -133,7 +131,8 @@ port_queue_enter(struct port_queue *queue)
 static inline void
 port_queue_give_up(struct port_queue *queue)
 {
-	atomic_store_explicit(&queue->open, false, memory_order_relaxed);
+	/* Release: whoever sees it closed also sees that the burst is still busy. */
+	atomic_store_explicit(&queue->open, false, memory_order_release);
 }
 
 static inline void
@@ -146,7 +145,7 @@ port_count(_Atomic uint64_t *counter, uint64_t amount)
 static inline void
 port_count_lost(struct port_queue *queue, uint32_t packets)
 {
-	port_count(&queue->counters.errors, packets);
+	port_count(&queue->counters->errors, packets);
 	queue->lost += packets;
 }
 

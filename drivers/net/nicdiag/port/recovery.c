@@ -192,8 +192,8 @@ port_backoff_us(uint32_t attempt)
 static uint64_t
 passed(const struct port_queue *queue)
 {
-	return queue->send ? queue->counters.packets - queue->counters.errors
-			   : queue->counters.packets;
+	return queue->send ? queue->counters->packets - queue->counters->errors
+			   : queue->counters->packets;
 }
 
 static void

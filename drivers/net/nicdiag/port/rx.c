@@ -114,7 +114,7 @@ refill(struct port_queue *queue)
 
 	while (has_room(queue))
 		if (unlikely(!allocate_batch(queue))) {
-			port_count(&queue->counters.no_mbufs, PORT_RX_BATCH);
+			port_count(&queue->counters->no_mbufs, PORT_RX_BATCH);
 			break;
 		}
 	post(queue, first, queue->head);
@@ -252,8 +252,8 @@ receive(struct port_queue *queue, struct rte_mbuf **packets, uint16_t count, boo
 		skip(queue, index++);
 	if (index != port_cq_index(queue)) {
 		port_cq_advance(queue, index);
-		port_count(&queue->counters.packets, received);
-		port_count(&queue->counters.bytes, bytes);
+		port_count(&queue->counters->packets, received);
+		port_count(&queue->counters->bytes, bytes);
 	}
 	return received;
 }

@@ -225,8 +225,8 @@ post_plain(struct port_queue *queue, struct rte_mbuf **packets, uint32_t count)
 		bytes += length;
 	}
 	queue->head += posted;
-	port_count(&queue->counters.packets, posted);
-	port_count(&queue->counters.bytes, bytes);
+	port_count(&queue->counters->packets, posted);
+	port_count(&queue->counters->bytes, bytes);
 	return posted;
 }
 
@@ -320,7 +320,7 @@ refuse(struct port_queue *queue, struct rte_mbuf *packet, enum fault_cause cause
 	};
 
 	report_packet(queue, packet, &error);
-	port_count(&queue->counters.errors, 1);
+	port_count(&queue->counters->errors, 1);
 	rte_pktmbuf_free(packet);
 }
 
@@ -353,8 +353,8 @@ post_any(struct port_queue *queue, struct rte_mbuf *packet, uint32_t *last)
 		       PRM_WQE_BLOCK_BYTES);
 		queue->mbufs[queue->head & queue->mask] = i == 0 ? packet : NULL;
 	}
-	port_count(&queue->counters.packets, 1);
-	port_count(&queue->counters.bytes, draft.length);
+	port_count(&queue->counters->packets, 1);
+	port_count(&queue->counters->bytes, draft.length);
 	return true;
 }
 
