@@ -20,7 +20,7 @@
 
 #define TRACING "kernel/tracing"
 #define EVENT_DIRECTORY "events/" TRACE_SYSTEM "/" TRACE_EVENT
-#define NAME_PATTERN "^nicdiag-[0-9]+-[0-9a-f]+$"
+#define NAME_PATTERN "^nicdiag-[0-9][0-9]*-[0-9a-f][0-9a-f]*$" /* a basic expression */
 #define CREATE_ATTEMPTS 8
 
 /*
@@ -122,7 +122,8 @@ configure(struct instance *instance, const char *card, unsigned int cpus, struct
 	};
 
 	snprintf(size, sizeof(size), "%u", MIN(MAX(ALL_RINGS_KB / cpus, RING_MIN_KB), RING_MAX_KB));
-	snprintf(filter, sizeof(filter), "dev_name ~ \"%s.*\"", card);
+	/* The kernel takes a pattern that begins with a digit as plain text, star and all. */
+	snprintf(filter, sizeof(filter), "dev_name ~ \"[%c]%s.*\"", card[0], card + 1);
 	for (size_t i = 0; i < UTIL_DIM(settings); i++)
 		if (tracefs_instance_file_write(instance->tracefs, settings[i].file,
 						settings[i].value) < 0)

@@ -49,7 +49,7 @@ def test_a_failed_qp_is_found_by_a_watch_and_by_another_process(guest, build):
     other.expect(f"error qp_scan {qpn}")
     error = scanner.device.wait_record("qp_error", qpn=qpn)
     assert [error[key] for key in ("source", "pid", "owner", "qp_type", "peer_qpn")] == [
-        "qp_scan", pid, "own_objects", "RC", 0x123]
+        "qp_scan", pid, "own_objects", "rc", 0x123]
     other.close_input()
     assert other.wait() == 0, other.output
     assert scanner.device.xstats()["qp_errors"] == 1
