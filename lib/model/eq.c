@@ -135,6 +135,7 @@ queue_kind(enum model_kind kind)
 	case MODEL_SQ:
 		return PRM_QUEUE_SQ;
 	case MODEL_RQ:
+	case MODEL_RMP:
 		return PRM_QUEUE_RQ;
 	case MODEL_DCT:
 		return PRM_QUEUE_DCT;

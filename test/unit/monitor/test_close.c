@@ -54,10 +54,11 @@ static void
 a_tracer_that_was_taken_is_not_touched(void **state UTIL_UNUSED)
 {
 	struct monitor *monitor = open_model("interval_ms=3600000", "");
+	uint64_t writes = tally(monitor, "register_writes");
 
 	run_line(monitor, "owner tool event=off");
 	monitor_close(monitor);
-	assert_int_equal(tally(monitor, "owned"), 1);
+	assert_int_equal(tally(monitor, "register_writes"), writes);
 	assert_int_equal(tally(monitor, "foreign_writes"), 0);
 	monitor_drop(monitor);
 }

@@ -84,7 +84,7 @@ each_allocation_fails(void **state)
 		fail_allocation(++nth);
 		if (try_open(ARGUMENTS, *state, &monitor, &error) < 0) {
 			if (!strcasestr(error.text, "alloc") && !strstr(error.text, "memory") &&
-			    !strstr(error.text, "thread"))
+			    !strstr(error.text, "thread") && !strstr(error.text, "no resources"))
 				fail_msg("allocation %u: %s", nth, error.text);
 			refused++;
 		} else {
@@ -98,6 +98,13 @@ each_allocation_fails(void **state)
 			fail_msg("allocation %u leaks", nth);
 	} while (allocation_failed());
 	assert_in_range(refused, 10, nth - 10);
+}
+
+/* libmlx5 hands back no status for a UAR or a umem, only an errno. */
+static bool
+names_the_refusal(const char *text)
+{
+	return strstr(text, "syndrome 0xbad") != NULL;
 }
 
 static void
@@ -118,7 +125,8 @@ each_command_fails(void **state)
 		snprintf(scenario, sizeof(scenario), "%s\nfail %u syndrome=0xbad", (char *)*state,
 			 ++nth);
 		if (try_open(ARGUMENTS, scenario, &monitor, &error) < 0) {
-			assert_non_null(strstr(error.text, "bad"));
+			if (!names_the_refusal(error.text))
+				fail_msg("command %u: %s", nth, error.text);
 			assert_int_equal(allocations_live(), live);
 			continue;
 		}
