@@ -164,16 +164,19 @@ write_init_segment(struct model *model, uint32_t offset, uint32_t value)
 
 	switch (offset) {
 	case PRM_FIELD_OFFSET(PRM_INIT_QUEUE_HIGH):
-		/* A new driver's first write: whatever the last one left is void. */
-		if (bar->queue_address != 0)
+		/* A new driver: whatever the last one left is void. */
+		if (bar->used)
 			model_reset(model);
-		bar->queue_address = (uint64_t)value << 32;
+		bar->used = false;
+		/* libmlx5's compiler is free to store the low word first, and does. */
+		bar->queue_address = (uint64_t)value << 32 | (uint32_t)bar->queue_address;
 		break;
 	case PRM_FIELD_OFFSET(PRM_INIT_QUEUE_PAGE):
 		bar->queue_address = bar->queue_address >> 32 << 32 |
 				     (value & prm_place(PRM_INIT_QUEUE_PAGE, UINT32_MAX));
 		break;
 	case PRM_FIELD_OFFSET(PRM_INIT_QUEUE_DOORBELL):
+		bar->used = true;
 		bar->rung |= value;
 		serve_slots(model, 0);
 		break;

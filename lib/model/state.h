@@ -70,6 +70,8 @@ struct model_objects {
 
 struct model_bar {
 	uint64_t queue_address;
+	/* A command has come through the queue. */
+	bool used;
 	/* The command slots that have been rung and not yet executed. */
 	uint32_t rung;
 	/* The first half of a CQ's 64-bit doorbell. */
