@@ -33,7 +33,8 @@ def stop_forwarding(app):
 @pytest.mark.parametrize("queues, access", [(1, "kernel"), (4, "vfio")])
 def test_testpmd_forwards_in_each_mode(testpmd, queues, access):
     app = testpmd("port=data", f"set access {access}", service=False, options=[
-        f"--rxq={queues}", f"--txq={queues}", "--tx-offloads=0xe", "--enable-rx-cksum"])
+        f"--rxq={queues}", f"--txq={queues}", "--rss-udp", "--tx-offloads=0xe",
+        "--enable-rx-cksum"])
     device = app.device()
     for mode in "io", "mac", "csum":
         app.command(f"set fwd {mode}")

@@ -17,9 +17,9 @@ def netdev_packets(guest, netdev):
 
 
 def passes(guest, group, *memory):
-    output = guest.check([guest.build / "test/system/port/checks", "--no-pci", "--no-telemetry",
-                          *memory, "--", group, f"dev={guest.pci}"], timeout=600)
-    assert "[  PASSED  ]" in output
+    result = guest.run([guest.build / "test/system/port/checks", "--no-pci", "--no-telemetry",
+                        *memory, "--", group, f"dev={guest.pci}"], timeout=600)
+    assert result.status == 0 and "[  PASSED  ]" in result.output, result.output
 
 
 @DRIVERS
@@ -103,7 +103,7 @@ def test_testpmd_takes_the_kernels_traffic_and_gives_it_back(guest):
 
 def test_testpmd_on_four_queues_under_vfio(guest):
     guest.reset(driver="vfio-pci")
-    app = Testpmd(guest, f"dev={guest.pci},port=data", own=["--rxq=4", "--txq=4"])
+    app = Testpmd(guest, f"dev={guest.pci},port=data", own=["--rxq=4", "--txq=4", "--rss-udp"])
     forwards_and_heals(guest, app)
     xstats = app.device.xstats()
     assert all(xstats[f"rx_q{queue}_packets"] > 0 for queue in range(4))

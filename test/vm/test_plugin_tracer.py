@@ -93,7 +93,6 @@ def test_the_kernel_traces_again_after_we_release_a_tracer_that_it_had_lost(gues
         assert app.device.info()["tracer"] == "owner"
         getattr(app, ending)()
         until(lambda: guest.tallies()["owner"] == "driver")
-        print(ending, guest.tallies()["tracing"])
         assert_kernel_traces(guest)
 
 

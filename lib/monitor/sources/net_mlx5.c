@@ -33,6 +33,7 @@ struct pending {
 	int directory;
 	bool tx;
 	bool whole;
+	bool counted; /* oerrors has risen since it was made */
 	uint16_t queue;
 	off_t size;
 	uint64_t seen_ns;
@@ -52,7 +53,6 @@ struct net_mlx5 {
 	uint64_t read_ns;
 	uint64_t running_ns;
 	uint64_t tx_credit; /* the rise of oerrors that no file has claimed */
-	uint64_t rise_ns;
 	uint64_t accepted_ns;
 	uint64_t unexplained_ns; /* of the first rise since the last file */
 };
@@ -130,8 +130,6 @@ read_port(struct net_mlx5 *state, uint64_t now)
 	uint64_t tx_rise;
 
 	state->read_ns = now;
-	if (now - state->rise_ns > 2 * PATIENCE_NS)
-		state->tx_credit = 0;
 	if (!host->read_neighbour(host->neighbour_id, &state->port))
 		return;
 	state->running_ns = now;
@@ -139,9 +137,26 @@ read_port(struct net_mlx5 *state, uint64_t now)
 	if (tx_rise == 0 && rise(before.rx_errors, state->port.rx_errors) == 0)
 		return;
 	state->tx_credit += tx_rise;
-	state->rise_ns = now;
 	if (state->unexplained_ns == 0 && now - state->accepted_ns > PATIENCE_NS)
 		state->unexplained_ns = now;
+}
+
+/*
+ * net_mlx5 writes the file first, then adds the WQEs that it lost to oerrors. So every file behind
+ * a rise exists by now, and what is left of the rise must not vouch for a later one.
+ */
+static void
+share_credit(struct net_mlx5 *state, uint64_t now)
+{
+	find_files(state, now);
+	for (unsigned int i = 0; i < state->pending_count && state->tx_credit > 0; i++) {
+		struct pending *file = &state->pending[i];
+
+		state->tx_credit -= file->tx && !file->counted;
+		file->counted = true;
+	}
+	if (state->pending_count < MAX_PENDING / 2)
+		state->tx_credit = 0;
 }
 
 static const char *
@@ -192,7 +207,7 @@ why_not_ours(const struct net_mlx5 *state, const struct pending *file)
 	if (file->queue >= (file->tx ? state->port.tx_queues : state->port.rx_queues))
 		return "the port has no such queue";
 	/* A port that has just been stopped cannot be asked. */
-	if (file->tx && state->tx_credit == 0 && state->running_ns >= file->seen_ns)
+	if (file->tx && !file->counted && state->running_ns >= file->seen_ns)
 		return "the port's oerrors did not rise, so another process may have written it";
 	return NULL;
 }
@@ -204,7 +219,6 @@ accept_file(struct net_mlx5 *state, struct pending *file, uint64_t now)
 	file->error.port_id = state->source.monitor->host.neighbour_id;
 	file->error.queue_id = file->queue;
 	monitor_report(state->source.monitor, &file->error);
-	state->tx_credit -= file->tx && state->tx_credit > 0;
 	state->accepted_ns = now;
 	state->unexplained_ns = 0;
 	source_status(&state->source, NULL);
@@ -238,6 +252,8 @@ look(struct source *source, uint64_t now)
 	find_files(state, now);
 	if (state->pending_count > 0 || now - state->read_ns >= interval_ns(source->monitor))
 		read_port(state, now);
+	if (state->tx_credit > 0)
+		share_credit(state, now);
 	for (unsigned int i = 0; i < state->pending_count; i++) {
 		if (!settle(state, &state->pending[i], now))
 			state->pending[kept++] = state->pending[i];
