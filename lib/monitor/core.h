@@ -116,6 +116,7 @@ struct monitor {
 	atomic_bool dump_wanted;
 	atomic_bool firmware_changed; /* an event has said so */
 	atomic_bool tracer_changed; /* its owner, likewise */
+	atomic_bool events_lost; /* so a DCT may be disarmed without our knowing */
 
 	/* Fixed by monitor_open(). */
 	struct monitor_config config;

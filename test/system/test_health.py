@@ -75,7 +75,10 @@ def test_only_what_the_device_offers_is_subscribed_to(testpmd):
 
 def test_an_overflow_of_the_event_channel_is_a_gap(testpmd):
     device = testpmd(service=False).device()
+    arm_dct = "commands_0x714"
+    armed = device.tallies()[arm_dct]
     device.model("events overflow", "event port_change 1")
+    until(lambda: device.tallies()[arm_dct] == armed + 1)
     device.wait_xstats(device_event_gaps=1, device_events=1, fw_trace_gaps=0)
     assert "dropped" not in device.wait_record("gap", cause="event_channel")
 

@@ -90,6 +90,16 @@ has_room(struct monitor *monitor)
 	       fifo_used(&monitor->errors) < monitor->errors.capacity / 2;
 }
 
+/* Whatever the lost events would have set going is done anyway. */
+static void
+post_overflow(struct monitor *monitor)
+{
+	post_gap(monitor, RECORD_GAP_EVENT_CHANNEL);
+	monitor->tracer_changed = true;
+	monitor->events_lost = true;
+	source_wake(monitor->sources[SOURCE_watch]);
+}
+
 bool
 events_read_channel(struct monitor *monitor, struct devx_channel *channel,
 		    bool (*is_wanted)(struct monitor *monitor, uint64_t cookie))
@@ -99,7 +109,7 @@ events_read_channel(struct monitor *monitor, struct devx_channel *channel,
 		int ret = devx_channel_read(channel, &event);
 
 		if (ret == -EOVERFLOW)
-			post_gap(monitor, RECORD_GAP_EVENT_CHANNEL);
+			post_overflow(monitor);
 		else if (ret <= 0)
 			return false;
 		else if (is_wanted == NULL || is_wanted(monitor, event.cookie))

@@ -295,6 +295,21 @@ report_violation(struct watches *state, struct fault_error *violation)
 	monitor_report(monitor, violation);
 }
 
+/* Firmware may refuse to arm a DCT that is armed still, which does no harm. */
+static void
+arm_all(struct watches *state)
+{
+	struct util_error ignored;
+	struct watch *watch;
+
+	if (state->own_dct != NULL)
+		devx_dct_arm(state->source.monitor->devx, state->own_dct, &ignored);
+	TAILQ_FOREACH(watch, &state->objects, link) {
+		if (watch->queue_type == FAULT_QUEUE_DCT)
+			devx_dct_arm(watch->context->devx, &watch->object, &ignored);
+	}
+}
+
 /* Returns whether the QP could be queried. */
 static bool
 query_qp(struct monitor *monitor, struct watch *watch)
@@ -356,6 +371,8 @@ follow_watches(struct source *source, uint64_t now)
 		report_violation(state, violation);
 		fifo_pop(violations);
 	}
+	if (atomic_exchange(&source->monitor->events_lost, false))
+		arm_all(state);
 	next = query_qps(state, now);
 	pthread_mutex_unlock(&state->lock);
 	return next;

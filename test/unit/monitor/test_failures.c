@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Fails each allocation, thread start and firmware command in turn, through probe, run and close.
- */
+/* Fails each allocation, thread start and command in turn, through probe, run and close. */
 
+#include <fnmatch.h>
 #include <glob.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,6 +10,8 @@
 #include "support.h"
 
 #define ARGUMENTS "trace_mask=1,capture=capture,interval_ms=3600000"
+/* The model's firmware has "no resources" when its own allocation fails. */
+#define NO_MEMORY "*@(alloc|memory|thread|no resources)*"
 
 static size_t
 count_descriptors(void)
@@ -23,7 +25,13 @@ count_descriptors(void)
 	return number;
 }
 
-/* Some source, or some notice, has the words. */
+static bool
+says(const char *text, const char *words)
+{
+	return fnmatch(words, text, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+/* Some notice has the words, or a gap stands for an event that found no memory. */
 static bool
 was_told(struct monitor *monitor, const char *words)
 {
@@ -31,10 +39,10 @@ was_told(struct monitor *monitor, const char *words)
 	size_t number = read_records(monitor, RECORD_NOTICE, notices, UTIL_DIM(notices));
 
 	for (size_t i = 0; i < MIN(number, UTIL_DIM(notices)); i++) {
-		if (strcasestr(notices[i].notice.text, words) != NULL)
+		if (says(notices[i].notice.text, words))
 			return true;
 	}
-	return false;
+	return count(monitor, "device_event_gaps") > 0;
 }
 
 static bool
@@ -77,34 +85,32 @@ each_allocation_fails(void **state)
 	unsigned int nth = 0, refused = 0;
 
 	do {
+		unsigned int live = allocations_live();
+		bool told, fails_in_close = false;
 		struct monitor *monitor;
 		struct util_error error;
-		bool told;
 
 		fail_allocation(++nth);
 		if (try_open(ARGUMENTS, *state, &monitor, &error) < 0) {
-			if (!strcasestr(error.text, "alloc") && !strstr(error.text, "memory") &&
-			    !strstr(error.text, "thread") && !strstr(error.text, "no resources"))
+			if (!says(error.text, NO_MEMORY))
 				fail_msg("allocation %u: %s", nth, error.text);
 			refused++;
 		} else {
-			exercise(monitor, "alloc", &told);
+			exercise(monitor, NO_MEMORY, &told);
+			fails_in_close = !allocation_failed();
 			monitor_close(monitor);
+			fails_in_close &= allocation_failed();
 			assert_device_unharmed(monitor);
-			assert_int_equal(tally(monitor, "objects") + tally(monitor, "owned"), 0);
+			assert_int_equal(tally(monitor, "owned"), 0);
+			assert_true(fails_in_close || tally(monitor, "objects") == 0);
 			monitor_drop(monitor);
 		}
-		if (allocations_live() != 0 || count_descriptors() != descriptors)
+		/* An object that could not be destroyed keeps its memory on purpose. */
+		if ((!fails_in_close && allocations_live() != live) ||
+		    count_descriptors() != descriptors)
 			fail_msg("allocation %u leaks", nth);
 	} while (allocation_failed());
 	assert_in_range(refused, 10, nth - 10);
-}
-
-/* libmlx5 hands back no status for a UAR or a umem, only an errno. */
-static bool
-names_the_refusal(const char *text)
-{
-	return strstr(text, "syndrome 0xbad") != NULL;
 }
 
 static void
@@ -125,13 +131,13 @@ each_command_fails(void **state)
 		snprintf(scenario, sizeof(scenario), "%s\nfail %u syndrome=0xbad", (char *)*state,
 			 ++nth);
 		if (try_open(ARGUMENTS, scenario, &monitor, &error) < 0) {
-			if (!names_the_refusal(error.text))
+			if (strstr(error.text, "syndrome 0xbad") == NULL)
 				fail_msg("command %u: %s", nth, error.text);
 			assert_int_equal(allocations_live(), live);
 			continue;
 		}
 		before_close = tally(monitor, "commands_failed") > 0;
-		exercise(monitor, "syndrome 0x", &told);
+		exercise(monitor, "*syndrome 0x*", &told);
 		if (before_close && !told)
 			fail_msg("nothing tells of command %u", nth);
 		before_close = tally(monitor, "commands_failed") > 0;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include <rte_eal_memconfig.h>
 #include <rte_fbarray.h>
 #include <rte_mbuf.h>
 #include <rte_memory.h>
@@ -255,16 +256,20 @@ find_pages(struct rte_memseg_list *list, uintptr_t address, struct port_span *sp
 void
 port_memory_add_address(struct port_memory *memory, uintptr_t address)
 {
-	struct rte_memseg_list *list = rte_mem_virt2memseg_list((void *)address);
+	struct rte_memseg_list *list;
 	struct port_span span;
 
+	/* The packet may be gone, and its memory going. DPDK's callbacks lock in this order too. */
+	rte_mcfg_mem_read_lock();
 	pthread_mutex_lock(&memory->lock);
+	list = rte_mem_virt2memseg_list((void *)address);
 	if (list != NULL && search(memory, address, NULL, &span) == PORT_REGION_FREE) {
 		bool mapped = find_pages(list, address, &span);
 
 		add(memory, &span, NULL, mapped ? PORT_REGION_WANTED : PORT_REGION_REFUSED);
 	}
 	pthread_mutex_unlock(&memory->lock);
+	rte_mcfg_mem_read_unlock();
 }
 
 void
