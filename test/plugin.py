@@ -9,6 +9,8 @@ import time
 
 PATIENCE = int(os.environ.get("NICDIAG_PATIENCE", "60"))
 NAME = "net_nicdiag0"
+# testpmd writes it a character at a time, so the plugin's log can land inside it.
+PROMPT = r"(?:nicdiag: [^\n]*\n)*".join("testpmd> ")
 
 
 def until(probe, what="a condition", timeout=PATIENCE):

@@ -8,9 +8,7 @@ import re
 import socket
 import subprocess
 
-from plugin import NAME, PATIENCE, Device, until
-
-PROMPT = "testpmd> "
+from plugin import NAME, PATIENCE, PROMPT, Device, until
 
 
 class Telemetry:

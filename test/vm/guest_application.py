@@ -6,9 +6,8 @@ import re
 import shutil
 from pathlib import Path
 
-from plugin import NAME, Device, read_trace, trace_options
+from plugin import NAME, PROMPT, Device, read_trace, trace_options
 
-PROMPT = "testpmd> "
 TESTPMD = ["-i", "--total-num-mbufs=4096", "--no-mlockall", "--disable-link-check"]
 
 

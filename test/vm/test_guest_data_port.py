@@ -83,7 +83,8 @@ def test_testpmd_takes_the_kernels_traffic_and_gives_it_back(guest):
     seen = guest.check(["dpdk-proc-info", "-d", install_plugin(guest), "--no-pci", "--", "--xstats"])
     assert f"\nrx_missed_errors: {dropped}\n" in seen and "\nqp_errors: 4\n" in seen
 
-    assert "ip link set" in app.command("port config mtu 0 1600")
+    app.command("port config mtu 0 1600")
+    until(lambda: "ip link set" in app.process.output)
     app.command("port stop 0")
     guest.model("rx frames 5")
     until(lambda: netdev_packets(guest, netdev) == 5)

@@ -101,8 +101,8 @@ each_allocation_fails(void **state)
 			monitor_close(monitor);
 			fails_in_close &= allocation_failed();
 			assert_device_unharmed(monitor);
-			assert_int_equal(tally(monitor, "owned"), 0);
-			assert_true(fails_in_close || tally(monitor, "objects") == 0);
+			assert_true(fails_in_close ||
+				    tally(monitor, "objects") + tally(monitor, "owned") == 0);
 			monitor_drop(monitor);
 		}
 		/* An object that could not be destroyed keeps its memory on purpose. */
