@@ -7,7 +7,6 @@ project('nicdiag', 'c',
         default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
 
 cc = meson.get_compiler('c')
-fs = import('fs')
 
 add_project_arguments('-D_GNU_SOURCE', '-DNICDIAG_VERSION="@0@"'.format(meson.project_version()),
         cc.get_supported_arguments('-Wformat=2', '-Wmissing-prototypes', '-Wpointer-arith',

@@ -106,7 +106,7 @@ class Device:
             xstats = self.xstats()
             return all(xstats.get(name) == value for name, value in wanted.items()) and xstats
 
-        return until(probe, lambda: f"{wanted}, not {[self.xstats().get(name) for name in wanted]}, "
+        return until(probe, lambda: f"{wanted}, not {list(map(self.xstats().get, wanted))}, "
                                     f"with {self.info()}")
 
     def wait_tracer(self, state):

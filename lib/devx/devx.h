@@ -251,8 +251,6 @@ int devx_ppcnt_query(struct devx *devx, struct devx_counters *counters, struct u
 
 #include "devx_events.h"
 #include "devx_queues.h"
-#if __has_include("eth/devx_eth.h")
 #include "eth/devx_eth.h"
-#endif
 
 #endif /* DEVX_H */

@@ -6,6 +6,4 @@ sources = files('call.c', 'counters.c', 'device.c', 'events.c', 'memory.c', 'obj
         'backend/vfio.c')
 deps = [lib['util'], lib['prm'], lib['model'], dependency('libibverbs'), dependency('libmlx5'),
         dependency('threads'), declare_dependency(include_directories: '.')]
-if fs.exists('eth/meson.build')
-    subdir('eth')
-endif
+subdir('eth')

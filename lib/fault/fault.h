@@ -294,9 +294,9 @@ void fault_event_fields(const void *eqe, struct util_fields *fields);
 void fault_health_fields(const struct fault_health *health, struct util_fields *fields);
 
 /* One printable line, in which every number shows its base. */
-void fault_error_describe(const struct fault_error *error, char *line, size_t size);
-void fault_event_describe(const void *eqe, char *line, size_t size);
-void fault_health_describe(const struct fault_health *health, char *line, size_t size);
+void fault_error_describe(const struct fault_error *error, char *text, size_t size);
+void fault_event_describe(const void *eqe, char *text, size_t size);
+void fault_health_describe(const struct fault_health *health, char *text, size_t size);
 
 struct fault_counter {
 	const char *name;

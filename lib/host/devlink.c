@@ -192,8 +192,7 @@ host_dump_trigger(const struct host_device *device, struct util_error *error)
 	if (ret == -ENOMSG)
 		return util_fail(error, ENOMSG,
 				 "the firmware was asked to dump, but has printed nothing yet");
-	/* The driver refuses with the same errno as netlink; a diagnosis needs only the privilege.
-	 */
+	/* The driver refuses with the same errno as netlink; a diagnosis needs only privilege. */
 	if (ret == -EPERM && ask(device, DEVLINK_CMD_HEALTH_REPORTER_DIAGNOSE, NULL, NULL) == 0)
 		return util_fail(error, EPERM,
 				 "the kernel cannot dump %s, as it does not own the tracer there",

@@ -25,8 +25,7 @@ parse_end(const struct nlmsghdr *message, void *arg UTIL_UNUSED)
 	return MNL_CB_ERROR;
 }
 
-/* libmnl skips what does not fit without a word, and takes a length over INT_MAX for a short one.
- */
+/* libmnl skips what does not fit in silence, and takes a length over INT_MAX for a short one. */
 static bool
 is_framed(const char *datagram, size_t length)
 {

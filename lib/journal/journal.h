@@ -81,10 +81,10 @@ struct journal;
  * Allocates the whole file and maps it. An earlier run's journal at @path is first moved aside;
  * one that another process is writing, and a file that is no journal, are refused.
  */
-int journal_create(const char *path, const struct journal_info *info, struct journal **journal,
+int journal_create(const char *path, const struct journal_info *info, struct journal **result,
 		   struct util_error *error);
 /* Opens a live or a dead journal to read. The file is untrusted. */
-int journal_open(const char *path, struct journal **journal, struct util_error *error);
+int journal_open(const char *path, struct journal **result, struct util_error *error);
 void journal_close(struct journal *journal);
 
 /* The writer's side, which makes no system call. Appending sets record->seq. */

@@ -201,8 +201,7 @@ void model_raise_port_event(struct model *model, bool up);
 /* Adds to a counter by the name that scenarios use. @set matters only to Q counters. */
 void model_count(struct model *model, const char *name, uint8_t set, uint64_t amount);
 
-/* Scenarios. A line is an action's name, then its values: the first ones bare, any as NAME=VALUE.
- */
+/* Scenarios. A line is an action's name, then its values: bare at first, or as NAME=VALUE. */
 
 enum model_type {
 	/* Decimal, or hex after 0x, up to @max. */

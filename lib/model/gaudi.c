@@ -29,8 +29,7 @@ static void
 push(struct model_gaudi *gaudi, struct model_gaudi_fifo *fifo, uint32_t word)
 {
 	uint32_t mask = gaudi->free_running ? UINT32_MAX : MODEL_GAUDI_ENTRIES - 1;
-	/* Indices that wrap cannot tell a full ring from an empty one, so one entry stays unused.
-	 */
+	/* Indices that wrap cannot tell a full ring from an empty one, so one entry is spare. */
 	uint32_t capacity = MODEL_GAUDI_ENTRIES - !gaudi->free_running;
 	/* Orders the reader's use of an entry before our reuse of it. */
 	uint32_t consumer = __atomic_load_n(&fifo->consumer, __ATOMIC_ACQUIRE);

@@ -187,7 +187,7 @@ serve_stream(struct model *model, struct model_stream *stream, uint64_t now)
 		return MODEL_NEVER;
 	if (due == MESSAGES_PER_POLL && is_heard(model, stream))
 		return now;
-	if (stream->rate == MODEL_FOREVER)
+	if (stream->rate == 0 || stream->rate == MODEL_FOREVER)
 		return now + MODEL_RETRY_NS;
 	return MAX(now + MODEL_RETRY_NS,
 		   stream->since + (unsigned __int128)stream->sent * NS_PER_SEC / stream->rate);

@@ -358,7 +358,7 @@ model_load(struct model *model, const char *path, struct util_error *error)
 
 	if (path == NULL)
 		return model_load_text(model, default_scenario, strlen(default_scenario), error);
-	text = malloc(MAX_BYTES + 1);
+	text = calloc(1, MAX_BYTES + 1);
 	if (text == NULL)
 		return util_fail(error, ENOMEM, "out of memory");
 	length = read_file(path, text, MAX_BYTES + 1);

@@ -135,7 +135,8 @@ access_stdb(struct model *model, struct model_request *request, void *data, size
 
 	if (!model->tracer.present || index >= MODEL_STRING_SECTIONS)
 		return model_refuse(request, PRM_STATUS_BAD_PARAM, "no such strings section");
-	if (size == 0 || (size | offset) % PRM_MTRC_STDB_UNIT != 0 || offset + size > section.size)
+	if (size == 0 || (size | offset) % PRM_MTRC_STDB_UNIT != 0 || section.data == NULL ||
+	    offset + size > section.size)
 		return model_refuse(request, PRM_STATUS_BAD_PARAM,
 				    "the read is not aligned, or not within the section");
 	if (size > room - PRM_MTRC_STDB_DATA_AT)

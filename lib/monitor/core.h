@@ -129,8 +129,7 @@ struct monitor {
 	struct journal *journal;
 	struct counters counters;
 
-	/* The command thread's. It changes @device under status_lock, and @devx under event_lock.
-	 */
+	/* The command thread's. It changes @device under status_lock, @devx under event_lock. */
 	struct worker command_thread;
 	struct host_device device;
 	struct devx *devx;
@@ -250,8 +249,8 @@ void device_read_version(struct monitor *monitor);
 void command_thread_run(struct worker *worker);
 /* At probe: has the command thread open the device, and waits for that. */
 int command_open_device(struct monitor *monitor, struct util_error *error);
-/* For how long the command thread has been waiting for the firmware. @wait may be NULL. */
-uint64_t command_wait_ns(struct monitor *monitor, struct devx_wait *wait);
+/* For how long the command thread has been waiting for the firmware. @result may be NULL. */
+uint64_t command_wait_ns(struct monitor *monitor, struct devx_wait *result);
 
 /* event_thread.c, log.c and listeners.c */
 

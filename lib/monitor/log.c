@@ -35,8 +35,7 @@ static void
 log_record(struct monitor *monitor, const struct record *record, uint64_t now)
 {
 	int level = record_level(record);
-	/* What is not shown by default has a budget of its own, under the kind that no record has.
-	 */
+	/* What is not shown by default has its own budget, under the kind that no record has. */
 	struct log_budget *budget = &monitor->log_budgets[level > LOG_NOTICE ? 0 : record->kind];
 	char line[RECORD_LINE_SIZE];
 

@@ -91,7 +91,7 @@ struct monitor_host {
 
 /* Returns once the device is open and the counters are fixed, holding one reference. */
 int monitor_open(const struct monitor_config *config, const struct monitor_host *host,
-		 struct monitor **monitor, struct util_error *error);
+		 struct monitor **result, struct util_error *error);
 /*
  * Delivers what is pending and stops, within five seconds whatever the firmware does. Every call
  * stays safe, though idle, until the last reference is dropped.
@@ -139,7 +139,7 @@ void monitor_journal_leave(struct monitor *monitor);
 typedef void monitor_listener(void *arg, const struct record *record, uint64_t missed);
 
 /* Sets the listener of @arg, or with NULL removes it and waits until it has returned. */
-int monitor_listen(struct monitor *monitor, monitor_listener *listener, void *arg);
+int monitor_listen(struct monitor *monitor, monitor_listener *call, void *arg);
 
 /* Requests; any thread. */
 
@@ -176,10 +176,10 @@ void monitor_post(struct monitor *monitor, const struct record *record);
 typedef int monitor_job(struct devx *devx, void *arg, struct util_error *error);
 
 /*
- * Runs @job on the command thread, and returns its result. After -ETIMEDOUT the job may still be
+ * Calls @run on the command thread, and returns its result. After -ETIMEDOUT the job may still be
  * running, so nothing that it uses may ever be freed. After -EBUSY it has not run, and will not.
  */
-int monitor_call(struct monitor *monitor, monitor_job *job, void *arg, struct util_error *error);
+int monitor_call(struct monitor *monitor, monitor_job *run, void *arg, struct util_error *error);
 
 /* An owner of queues on the monitor's device. */
 struct monitor_port {

@@ -35,8 +35,7 @@ enum source_index {
 #define SOURCE_UNUSED 1 /* from open(): it does not apply to this device or these arguments */
 #define SOURCE_NEVER UINT64_MAX
 
-/* The first member of each source's state, which starts as zeros and lasts as long as the monitor.
- */
+/* The first member of each source's state, which starts as zeros and lasts with the monitor. */
 struct source {
 	const struct source_ops *ops;
 	struct monitor *monitor;

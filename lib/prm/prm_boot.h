@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* What only a device's own driver uses: the command queue and the boot commands. A part of prm.h.
- */
+/* What only a device's own driver uses: the command queue and boot commands. A part of prm.h. */
 
 #ifndef PRM_BOOT_H
 #define PRM_BOOT_H

@@ -156,6 +156,6 @@ int record_level(const struct record *record);
 
 /* Both take untrusted records, and give printable text. The line has no time in it. */
 void record_fields(const struct record *record, struct util_fields *fields);
-void record_describe(const struct record *record, char *line, size_t size);
+void record_describe(const struct record *record, char *text, size_t size);
 
 #endif /* RECORD_H */

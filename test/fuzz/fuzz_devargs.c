@@ -8,9 +8,10 @@
 static void
 check_limits(const struct monitor_config *config)
 {
-	if (!powerof2(config->trace_size) || config->trace_size < 4096 || config->interval_ms < 10 ||
-	    config->trace > MONITOR_TRACE_OFF || config->port > MONITOR_PORT_DATA ||
-	    config->rdma_port > UINT8_MAX || strlen(config->dev) >= sizeof(config->dev))
+	if (!powerof2(config->trace_size) || config->trace_size < 4096 ||
+	    config->interval_ms < 10 || config->trace > MONITOR_TRACE_OFF ||
+	    config->port > MONITOR_PORT_DATA || config->rdma_port > UINT8_MAX ||
+	    strlen(config->dev) >= sizeof(config->dev))
 		abort();
 }
 

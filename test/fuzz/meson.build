@@ -6,9 +6,7 @@ endif
 
 foreach name : ['blocks', 'capture', 'cqe', 'devargs', 'devlink', 'dump_file', 'eqe', 'explain',
         'formats', 'health', 'journal', 'scenario', 'telemetry']
-    if fs.exists('fuzz_@0@.c'.format(name))
-        executable('fuzz_' + name, 'fuzz_@0@.c'.format(name), link_args: '-fsanitize=fuzzer',
-                dependencies: [tool_dep, lib['fwtrace'], lib['capture'], lib['journal'],
-                        lib['model'], lib['host'], lib['monitor']])
-    endif
+    executable('fuzz_' + name, 'fuzz_@0@.c'.format(name), link_args: '-fsanitize=fuzzer',
+            dependencies: [tool_dep, lib['fwtrace'], lib['capture'], lib['journal'],
+                    lib['model'], lib['host'], lib['monitor']])
 endforeach

@@ -41,7 +41,8 @@ class Application:
         self.log = directory / "output"
         self.client = None
         cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))))
-        self.environment = {**os.environ, "RUNTIME_DIRECTORY": str(directory), **(environment or {})}
+        self.environment = {**os.environ, "RUNTIME_DIRECTORY": str(directory),
+                            **(environment or {})}
         environment = dict(self.environment)
         if preload := os.environ.get("NICDIAG_PRELOAD"):
             # Stock testpmd frees little at exit; the unit tests look for our own leaks.

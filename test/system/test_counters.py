@@ -76,7 +76,8 @@ def mlx4_tree(root, per_port):
     (root / "bus/pci/drivers/mlx4_core").mkdir(parents=True)
     for link, target in [
         (root / "class/infiniband/mlx4_0", device), (device / "device", function),
-        (root / "bus/pci/devices/0000:03:00.0", function), (function / "subsystem", root / "bus/pci"),
+        (root / "bus/pci/devices/0000:03:00.0", function),
+        (function / "subsystem", root / "bus/pci"),
         (function / "driver", root / "bus/pci/drivers/mlx4_core"),
     ]:
         link.parent.mkdir(parents=True, exist_ok=True)

@@ -53,9 +53,12 @@ def test_an_event_and_a_completion_are_one_error(testpmd, access, order):
 def test_errors_that_are_only_events(testpmd, access):
     device = testpmd(scenario=f"set access {access}\noffer 0x12", service=False).device()
     for count, (line, queue_type, event) in enumerate([
-        ("qp_error 2 cqe=off event=0x05", "qp", 0x05), ("qp_error 2 cqe=off event=0x10", "qp", 0x10),
-        ("qp_error 2 cqe=off event=0x11", "qp", 0x11), ("qp_error 2 cqe=off event=0x07", "qp", 0x07),
-        ("srq_error", "srq", 0x12), ("cq_error access", "cq", 0x04), ("cq_error overrun", "cq", 0x04),
+        ("qp_error 2 cqe=off event=0x05", "qp", 0x05),
+        ("qp_error 2 cqe=off event=0x10", "qp", 0x10),
+        ("qp_error 2 cqe=off event=0x11", "qp", 0x11),
+        ("qp_error 2 cqe=off event=0x07", "qp", 0x07),
+        ("srq_error", "srq", 0x12), ("cq_error access", "cq", 0x04),
+        ("cq_error overrun", "cq", 0x04),
     ], 1):
         device.model(line)
         device.wait_xstats(qp_errors=count)

@@ -3,13 +3,12 @@
 # Each folder lists its cmocka programs in `programs`, the files that they share in `common`, and
 # what they link in `deps`.
 cmocka = dependency('cmocka')
-foreach part : libraries + ['eth']
+foreach part : ['capture', 'devx', 'eth', 'fault', 'fwtrace', 'host', 'journal', 'model', 'monitor',
+        'prm', 'record']
     programs = []
     common = []
     deps = []
-    if fs.exists(part / 'meson.build')
-        subdir(part)
-    endif
+    subdir(part)
     foreach program : programs
         name = '@0@_@1@'.format(part, program)
         test(name, executable(name, part / 'test_@0@.c'.format(program), common,

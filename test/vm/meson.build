@@ -4,8 +4,6 @@ executable('model-pci', 'rig/control.c', 'rig/function.c', 'rig/main.c', 'rig/qe
         dependencies: lib['model'])
 executable('guest-agent', 'rig/agent.c', override_options: ['b_sanitize=none'])
 
-foreach folder : ['devx', 'programs']
-    if fs.exists(folder / 'meson.build')
-        subdir(folder)
-    endif
-endforeach
+if dpdk.found()
+    executable('own_objects', 'own_objects.c', dependencies: [plugin_dep, lib['devx']])
+endif

@@ -80,7 +80,8 @@ def test_testpmd_takes_the_kernels_traffic_and_gives_it_back(guest):
     assert re.search(rf"RX-packets: {ours['rx_good_packets']} .*RX-bytes: +{ours['rx_good_bytes']}",
                      seen), seen
     assert "Link up at 100 Gbps" in seen
-    seen = guest.check(["dpdk-proc-info", "-d", install_plugin(guest), "--no-pci", "--", "--xstats"])
+    seen = guest.check(["dpdk-proc-info", "-d", install_plugin(guest), "--no-pci", "--",
+                        "--xstats"])
     assert f"\nrx_missed_errors: {dropped}\n" in seen and "\nqp_errors: 4\n" in seen
 
     app.command("port config mtu 0 1600")

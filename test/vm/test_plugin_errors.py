@@ -42,7 +42,7 @@ def test_a_failed_qp_is_found_by_a_watch_and_by_another_process(guest, build):
     guest.reset(driver=None)
     name = guest.soft_roce()
     scanner = Testpmd(guest, f"dev={name},qp_scan=100")
-    other = guest.start([build / "test/vm/programs/own_objects", "--no-huge", "-m", "64",
+    other = guest.start([build / "test/vm/own_objects", "--no-huge", "-m", "64",
                          "--no-pci", "--file-prefix=other",
                          f"--vdev=net_nicdiag0,dev={name},interval_ms=100", "--", "verbs", name])
     pid, qpn = map(int, other.expect(r"pid (\d+) qp (\d+)").groups())
@@ -59,7 +59,7 @@ def test_a_failed_qp_is_found_by_a_watch_and_by_another_process(guest, build):
 def test_devx_events_arrive_through_the_kernel_until_unwatched(guest, build):
     guest.reset()
     name = guest.check(f"ls /sys/bus/pci/devices/{guest.pci}/infiniband").strip()
-    app = Application(guest, build / "test/vm/programs/own_objects", f"dev={name}",
+    app = Application(guest, build / "test/vm/own_objects", f"dev={name}",
                       ["devx", name])
     qpn, dctn = map(int, app.process.expect(r"qp (\d+) dct (\d+)").groups())
     device = app.connect()

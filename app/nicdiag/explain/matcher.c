@@ -225,8 +225,7 @@ read_value(const struct capture *capture, const char *text, uint64_t *value)
 	}
 }
 
-/* A value that is out of range, or that the statement contradicts, shows it to be something else.
- */
+/* A value that is out of range, or that the statement contradicts, is something else. */
 static bool
 take_captures(const struct rule *rule, const char *subject, const PCRE2_SIZE *bounds, int groups,
 	      struct finding *draft)

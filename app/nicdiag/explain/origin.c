@@ -86,6 +86,15 @@ read_process(struct finding *finding, const char *text)
 	}
 }
 
+/* Linux prints it after the PCI address, and FreeBSD calls it mceN. */
+static bool
+is_netdev(const char *text, struct word before)
+{
+	return (before.length == strlen(PCI_SHAPE) && is_pci_address(before.text)) ||
+	       ((*text | ' ') == 'm' && starts(text, "mce") && is_digit(text[strlen("mce")]) &&
+		!is(before, "mlx5:"));
+}
+
 static void
 read_word(struct finding *finding, struct word word, struct word before)
 {
@@ -94,7 +103,7 @@ read_word(struct finding *finding, struct word word, struct word before)
 	if (!is_letter(*text)) {
 		if (word.length >= strlen(PCI_SHAPE) && is_pci_address(text))
 			finding_set_text(finding, T_pci, text, strlen(PCI_SHAPE));
-	} else if (before.length == strlen(PCI_SHAPE) && is_pci_address(before.text)) {
+	} else if (is_netdev(text, before)) {
 		set_name(finding, T_netdev, text);
 	} else if (is(before, "infiniband")) {
 		set_name(finding, T_ibdev, text);
@@ -103,8 +112,6 @@ read_word(struct finding *finding, struct word word, struct word before)
 	} else if ((*text | ' ') == 'm' && (starts(text, "mlx5_") || starts(text, "mlx4_"))) {
 		if (is_digit(text[strlen("mlx5_")]) || starts(text + strlen("mlx5_"), "bond"))
 			set_name(finding, T_ibdev, text);
-	} else if ((*text | ' ') == 'm' && starts(text, "mce") && is_digit(text[strlen("mce")])) {
-		set_name(finding, T_netdev, text);
 	} else {
 		read_process(finding, text);
 	}

@@ -23,7 +23,7 @@ static const struct printer devlink_trace = {"devlink", FINDING_TRACE, FAULT_VEN
 static bool
 remember_device(struct scanner *scanner, struct finding *draft)
 {
-	strcpy(scanner->devlink_pci, draft->texts[T_pci]);
+	snprintf(scanner->devlink_pci, sizeof(scanner->devlink_pci), "%s", draft->texts[T_pci]);
 	return true;
 }
 
@@ -53,7 +53,7 @@ find_opcode(UTIL_UNUSED struct scanner *scanner, struct finding *draft)
 	if (name == NULL)
 		return true;
 	if (strcasecmp(last.name, name) != 0) {
-		strcpy(last.name, name);
+		snprintf(last.name, sizeof(last.name), "%s", name);
 		for (last.opcode = MAX_COMMAND_OPCODE; last.opcode > 0; last.opcode--)
 			if (prm_opcode_name(last.opcode) != NULL &&
 			    strcasecmp(prm_opcode_name(last.opcode), name) == 0)

@@ -88,8 +88,7 @@ count_continuations(const char *line, bool wrapped, bool among_stamps)
 	unsigned int count = 0;
 
 	for (; !starts_trace(line); line = next_line(line), count++) {
-		/* Nothing closes the last message, so it gets one line, and only in wrapped text.
-		 */
+		/* Nothing closes the last message, so it gets one line, if text is wrapped. */
 		if (count == MAX_CONTINUATIONS || stands_alone(line, among_stamps))
 			return wrapped ? MIN(count, 1) : 0;
 	}

@@ -66,6 +66,7 @@ runtime_glob(const char *prefix, const char *pattern, glob_t *found, struct util
 	char whole[PATH_MAX] = "";
 	FILE *out = fmemopen(whole, sizeof(whole) - 1, "w");
 
+	*found = (glob_t){0};
 	if (out == NULL)
 		return util_fail(error, ENOMEM, "out of memory");
 	put_literal(out, runtime_root());

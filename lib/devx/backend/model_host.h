@@ -34,9 +34,9 @@ struct host_object {
 
 /* The channel lasts as long as @epoch does. */
 int host_channel_open(struct devx_model *host, unsigned int epoch, struct devx_channel *channel);
-int host_channel_subscribe(void *channel, void *object, uint16_t event, uint64_t cookie);
-int host_channel_read(void *channel, struct devx_event *event);
-void host_channel_close(void *channel);
+int host_channel_subscribe(void *handle, void *object, uint16_t event, uint64_t cookie);
+int host_channel_read(void *handle, struct devx_event *event);
+void host_channel_close(void *handle);
 /* Ends every subscription to @object. */
 void host_forget(struct devx_model *host, const struct host_object *object);
 

@@ -32,7 +32,7 @@ struct devx_eth_info {
 int devx_eth_describe(struct devx *devx, struct devx_eth_info *info, struct util_error *error);
 
 /* Creates what all queues share. Where no kernel drives the device, it also brings the link up. */
-int devx_eth_open(struct devx *devx, struct devx_eth **eth, struct util_error *error);
+int devx_eth_open(struct devx *devx, struct devx_eth **result, struct util_error *error);
 /*
  * Its steering, queues and regions must be gone. It frees @eth in any case, and fails with the
  * first refusal to destroy any of them. Such objects stay until the device is closed.
@@ -50,7 +50,7 @@ int devx_eth_set_mtu(struct devx_eth *eth, uint16_t mtu, struct util_error *erro
 
 /* Lets queues read and write the caller's memory, at its own addresses, through *@lkey. */
 int devx_eth_register(struct devx_eth *eth, void *start, size_t length,
-		      struct devx_eth_region **region, uint32_t *lkey, struct util_error *error);
+		      struct devx_eth_region **result, uint32_t *lkey, struct util_error *error);
 void devx_eth_deregister(struct devx_eth_region *region);
 
 struct devx_eth_queue_spec {
@@ -75,7 +75,7 @@ struct devx_eth_rings {
 
 /* The new queue is in reset. */
 int devx_eth_queue_create(struct devx_eth *eth, const struct devx_eth_queue_spec *spec,
-			  struct devx_eth_queue **queue, struct devx_eth_rings *rings,
+			  struct devx_eth_queue **result, struct devx_eth_rings *rings,
 			  struct util_error *error);
 /* After a failure the device may still use the queue's buffers. Its rings are never freed then. */
 int devx_eth_queue_destroy(struct devx_eth_queue *queue);

@@ -363,8 +363,7 @@ allocate_buffer(struct own_trace *state, struct util_error *error)
 	return ret < 0 ? ret : devx_memory_add_key(monitor->devx, &state->buffer, error);
 }
 
-/* All that can be refused without it comes before ownership, which we may be taking from someone.
- */
+/* All that can be refused without it comes before ownership, which may be taken from someone. */
 static int
 start(struct own_trace *state, struct util_error *error)
 {

@@ -26,8 +26,8 @@ uint16_t counted_tx(struct rte_mbuf **packets);
 static struct rte_mempool *
 start_port(void)
 {
-	struct rte_mempool *pool = rte_pktmbuf_pool_create("bench", MBUFS, MBUF_CACHE, 0,
-							   RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY);
+	struct rte_mempool *pool = rte_pktmbuf_pool_create(
+		"bench", MBUFS, MBUF_CACHE, 0, RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY);
 
 	if (pool == NULL || rte_eth_dev_configure(PORT, 1, 1, &(struct rte_eth_conf){0}) < 0 ||
 	    rte_eth_rx_queue_setup(PORT, 0, DESCRIPTORS, SOCKET_ID_ANY, NULL, pool) < 0 ||

@@ -111,11 +111,11 @@ static const struct {
 	int (*run)(void);
 	const char *complaint;
 } steps[] = {
-	{set_up, "no memory to set up queue 0"}, {start_port, "cannot start: "},
+	{set_up, "no memory to set up queue 0"},    {start_port, "cannot start: "},
 	{take_all, "cannot change its settings: "}, {take_less, "cannot change its settings: "},
-	{rehash, "cannot change its settings: "}, {change_mtu, "cannot change its settings: "},
-	{stop_rx, "cannot stop a queue: "}, {start_rx, "cannot start a queue: "},
-	{stop_tx, "cannot stop a queue: "}, {start_tx, "cannot start a queue: "},
+	{rehash, "cannot change its settings: "},   {change_mtu, "cannot change its settings: "},
+	{stop_rx, "cannot stop a queue: "},	    {start_rx, "cannot start a queue: "},
+	{stop_tx, "cannot stop a queue: "},	    {start_tx, "cannot start a queue: "},
 };
 
 /* A step that fails says why, and works at the next attempt. Returns whether one did. */
@@ -166,7 +166,8 @@ each_command_fails_in_turn(void **state __rte_unused)
 		model("resume");
 		unplug(NULL);
 		/* Only what firmware would not destroy is kept, with its rings. */
-		if (logged("stay on the device until it is closed: the kernel or firmware refused DE"))
+		if (logged("stay on the device until it is closed: the kernel or firmware "
+			   "refused DE"))
 			leftovers++;
 		else
 			assert_true(left == 0 && allocations_live() == allocations);

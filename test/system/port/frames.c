@@ -132,7 +132,7 @@ make_packet(const struct traffic *traffic, uint32_t number)
 	return packet;
 }
 
-/* DPDK's Toeplitz function is the judge of the hash, under the key and table that the port tells. */
+/* DPDK's Toeplitz function judges the hash, under the key and table that the port tells. */
 static void
 check_spread(const struct rte_mbuf *packet, const uint8_t *frame, struct layout layout,
 	     uint16_t queue)

@@ -13,8 +13,9 @@ main(int argc, char **argv)
 		const char *name;
 		int (*run)(void);
 	} groups[] = {
-		{"control", check_control}, {"errors", check_errors},	{"failures", check_failures},
-		{"memory", check_memory},   {"traffic", check_traffic},
+		{"control", check_control},   {"errors", check_errors},
+		{"failures", check_failures}, {"memory", check_memory},
+		{"traffic", check_traffic},
 	};
 	int used = rte_eal_init(argc, argv), failed = 1;
 

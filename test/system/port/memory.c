@@ -70,7 +70,8 @@ pools_come_and_go_while_it_runs(void **state __rte_unused)
 {
 	start(.queues = 1);
 	for (unsigned int turn = 1; turn <= 3; turn++) {
-		struct rte_mempool *pool = make_pool("late", turn * 1000, RTE_MBUF_DEFAULT_DATAROOM);
+		struct rte_mempool *pool =
+			make_pool("late", turn * 1000, RTE_MBUF_DEFAULT_DATAROOM);
 		struct rte_mbuf *first = make_packet(&(struct traffic){.pool = pool}, turn);
 
 		assert_int_equal(rte_eth_tx_burst(PORT, 0, &first, 1), 1);

@@ -39,7 +39,9 @@ int check_traffic(void);
 #define CHECK(name) cmocka_unit_test_setup_teardown(name, plug, unplug)
 /* The model gets this scenario line before the driver starts. */
 #define CHECK_AFTER(name, line) \
-	{ #name ": " line, name, plug, unplug, (void *)(line) }
+	{ \
+#name ": " line, name, plug, unplug, (void *)(line) \
+	}
 
 struct records {
 	atomic_uint count;

@@ -16,6 +16,14 @@
 #include <rte_pmd_nicdiag.h>
 
 #include "checks.h"
+
+/* Programs built against an earlier release have these compiled in. */
+_Static_assert(sizeof(struct rte_pmd_nicdiag_record) == 1176 &&
+		       offsetof(struct rte_pmd_nicdiag_record, model) == 89 &&
+		       offsetof(struct rte_pmd_nicdiag_record, text) == 152 &&
+		       sizeof(struct rte_pmd_nicdiag_cursor) == 128 &&
+		       RTE_PMD_NICDIAG_SIDE_RESPONDER == 2 && RTE_PMD_NICDIAG_OBJECT_XRQ == 7,
+	       "the ABI has changed");
 #include "prm.h"
 
 #define REPORTERS 4
@@ -122,7 +130,7 @@ static void
 each_kind_of_report_is_read_back(void **state __rte_unused)
 {
 	static struct rte_pmd_nicdiag_record records[64];
-	const struct rte_pmd_nicdiag_record *errors[3] = {0};
+	struct rte_pmd_nicdiag_record errors[3] = {0};
 	struct rte_pmd_nicdiag_cursor cursor = {0};
 	struct ibv_qp qp = {.qp_num = 3};
 	struct ibv_async_event event = {.element.qp = &qp, .event_type = IBV_EVENT_COMM_EST};
@@ -149,16 +157,15 @@ each_kind_of_report_is_read_back(void **state __rte_unused)
 	count = rte_pmd_nicdiag_read(diag, &cursor, records, RTE_DIM(records));
 	for (int i = 0; i < count && found < 3; i++) {
 		if (strcmp(records[i].kind, "qp_error") == 0)
-			errors[found++] = &records[i];
+			errors[found++] = records[i];
 	}
 	assert_int_equal(found, 3);
-	assert_string_equal(errors[0]->cause, "retry_exceeded");
-	assert_true(errors[0]->flushes == 1 && errors[0]->vendor_syndrome == 0x81 &&
-		    errors[0]->model);
-	assert_string_equal(errors[1]->side, "responder");
-	assert_true(errors[1]->syndrome == 4 && errors[1]->qpn == 2);
-	assert_string_equal(errors[2]->cause, "queue_fatal");
-	assert_true(errors[2]->syndrome == -1 && errors[2]->qpn == 3 && errors[2]->ticks == -1);
+	assert_string_equal(errors[0].cause, "retry_exceeded");
+	assert_true(errors[0].flushes == 1 && errors[0].vendor_syndrome == 0x81 && errors[0].model);
+	assert_string_equal(errors[1].side, "responder");
+	assert_true(errors[1].syndrome == 4 && errors[1].qpn == 2);
+	assert_string_equal(errors[2].cause, "queue_fatal");
+	assert_true(errors[2].syndrome == -1 && errors[2].qpn == 3 && errors[2].ticks == -1);
 	if (rte_pmd_nicdiag_read(diag, &cursor, records + count, 1) == 1)
 		assert_true(records[count].seq > records[count - 1].seq);
 }

@@ -232,7 +232,10 @@ any_bytes_make_a_frame(UTIL_UNUSED void **state)
 			memory[i] = likely[(noise >> 16) % sizeof(likely)];
 		}
 		if (round % 2 == 0)
-			memcpy(memory + 12, round % 4 ? "\x08\x00\x45\0\0" : "\x86\xdd\x60\0\0", 5);
+			memcpy(memory + 12,
+			       round % 4 ? (uint8_t[5]){0x08, 0x00, 0x45}
+					 : (uint8_t[5]){0x86, 0xdd, 0x60},
+			       5);
 		prm_set(wqe, PRM_WQE_COMPLETION, 0);
 		prm_set(wqe + ETHERNET_AT, PRM_ETH_L3_CHECKSUM, 1);
 		prm_set(wqe + ETHERNET_AT, PRM_ETH_L4_CHECKSUM, 1);

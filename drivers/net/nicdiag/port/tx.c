@@ -161,7 +161,7 @@ free_packets(struct rte_mbuf **packets, uint32_t count)
 
 	while (packet < end && goes_straight_back(*packet, pool))
 		packet++;
-	if (likely(packet == end))
+	if (likely(packet == end && pool != NULL))
 		rte_mempool_put_bulk(pool, (void **)packets, count);
 	else
 		rte_pktmbuf_free_bulk(packets, count);
