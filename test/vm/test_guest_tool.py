@@ -3,6 +3,7 @@
 """The tool under stock Linux, as an operator would use it."""
 
 import json
+import re
 
 import pytest
 from guest_application import PROMPT, TESTPMD, install_plugin
@@ -46,7 +47,7 @@ def test_from_doctors_advice_to_the_cause_in_a_report(guest, tool):
     page = guest.check([tool, "report"])
     assert page.index("local_protection") < page.index("22.39.1002")
     explained = guest.check(f"{tool} explain /var/log/dpdk_mlx5_port_0_txq_*")
-    assert "local_protection (requester)" in explained
+    assert re.search(r"local_protection on SQ \w+ \(requester\)", explained)
 
 
 def test_doctor_and_explain_read_the_kernels_own_account_of_sick_firmware(guest, tool):
@@ -55,6 +56,9 @@ def test_doctor_and_explain_read_the_kernels_own_account_of_sick_firmware(guest,
     until(lambda: "state error" in guest.check(f"devlink health show pci/{guest.pci} reporter fw"))
     status, report = doctor(guest, tool, "--dev", guest.pci)
     assert (status, statuses(report)["health"]) == (1, "failed")
+    # Linux 6.12 logs the health buffer only when the counter stalls.
+    guest.model("health stall")
+    until(lambda: "ext_synd" in guest.check("dmesg"))
     for source in "dmesg", f"devlink health dump show pci/{guest.pci} reporter fw":
         records = json.loads(guest.check(f"{source} | {tool} explain --json"))["records"]
         health = [record for record in records if record["kind"] == "health"][-1]
@@ -66,7 +70,7 @@ def test_doctor_gives_a_remedy_for_each_missing_privilege(guest, tool):
     guest.reset()
     _, report = doctor(guest, tool, "--dev", guest.pci,
                        prefix=["setpriv", "--bounding-set=-all", "--inh-caps=-all"])
-    assert statuses(report)["net_admin"] == statuses(report)["net_raw"] == "warning"
+    assert (statuses(report)["net_admin"], statuses(report)["net_raw"]) == ("warning", "note")
     assert all(check["remedy"] for check in report["checks"]
                if check["status"] in ("warning", "failed"))
 
@@ -76,8 +80,8 @@ def test_the_self_test_finds_the_switch_through_the_kernel(guest, tool, register
     guest.reset(f"set registers {registers}")
     before = guest.tallies()
     table = guest.check([tool, "doctor", "--self-test", "--write", "--dev", guest.pci], timeout=300)
-    rows = {cells[1].strip(): cells[2].strip()
-            for cells in (line.split("|") for line in table.splitlines()) if len(cells) > 3}
+    rows = {cells[1].strip(): cells[3].strip()
+            for cells in (line.split("|") for line in table.splitlines()) if len(cells) > 4}
     assert rows["read_mtrc_cap"] == answer, table
     after = guest.tallies()
     for name in "owner", "owner_requests", "mtim_level", "mtim_mask":
