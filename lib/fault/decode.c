@@ -2,6 +2,8 @@
 
 /* Queue errors from CQEs, EQEs and their verbs equivalents. */
 
+#include <string.h>
+
 #include <infiniband/verbs.h>
 
 #include "fault_private.h"
@@ -42,6 +44,15 @@ struct outcome {
 static const struct outcome by_syndrome[UINT8_MAX + 1] = {SYNDROMES(BY_SYNDROME)};
 static const struct outcome by_status[UINT8_MAX + 1] = {SYNDROMES(BY_STATUS)};
 
+/* In pieces: for the whole, GCC takes a string instruction that is slow to start. */
+static inline void
+clear(struct fault_error *error)
+{
+	memset(error, 0, offsetof(struct fault_error, raw));
+	memset(error->raw, 0, sizeof(error->raw));
+	memset(error->wqe, 0, sizeof(error->wqe));
+}
+
 bool
 fault_from_syndrome(struct fault_error *error, enum fault_vendor vendor, uint8_t syndrome)
 {
@@ -49,7 +60,7 @@ fault_from_syndrome(struct fault_error *error, enum fault_vendor vendor, uint8_t
 
 	if (vendor == FAULT_VENDOR_GAUDI)
 		return fault_from_gaudi_syndrome(error, syndrome);
-	*error = (struct fault_error){0};
+	clear(error);
 	error->present = FAULT_HAS_SYNDROME;
 	error->source = FAULT_SOURCE_CQE;
 	error->vendor = vendor;
@@ -69,7 +80,7 @@ fault_from_cqe(struct fault_error *error, const void *cqe)
 	uint32_t opcode = prm_get(cqe, PRM_CQE_OPCODE);
 
 	if (opcode != PRM_CQE_REQUESTER_ERROR && opcode != PRM_CQE_RESPONDER_ERROR) {
-		*error = (struct fault_error){0};
+		clear(error);
 		return false;
 	}
 	fault_from_syndrome(error, FAULT_VENDOR_MLX5, prm_get(cqe, PRM_CQE_SYNDROME));
@@ -100,7 +111,7 @@ fault_from_wc(struct fault_error *error, enum fault_vendor vendor, uint32_t stat
 	const struct outcome *outcome = &by_status[status <= UINT8_MAX ? status : 0];
 	bool mellanox = vendor == FAULT_VENDOR_MLX5 || vendor == FAULT_VENDOR_MLX4;
 
-	*error = (struct fault_error){0};
+	clear(error);
 	if (status == IBV_WC_SUCCESS)
 		return false;
 	error->present = FAULT_HAS_QPN | FAULT_HAS_VENDOR_SYNDROME;
@@ -180,7 +191,7 @@ fault_from_eqe(struct fault_error *error, const void *eqe)
 	uint32_t number = prm_get(eqe, PRM_EQE_QUEUE);
 	uint32_t cq_syndrome = prm_get(eqe, PRM_EQE_CQ_ERROR_SYNDROME);
 
-	*error = (struct fault_error){0};
+	clear(error);
 	switch (event) {
 	case PRM_EVENT_QUEUE_FATAL:
 	case PRM_EVENT_INVALID_REQUEST:
@@ -230,7 +241,7 @@ fault_from_async_event(struct fault_error *error, enum fault_vendor vendor, uint
 		[IBV_EVENT_WQ_FATAL] = {PRM_EVENT_QUEUE_FATAL, FAULT_QUEUE_RQ},
 	};
 
-	*error = (struct fault_error){0};
+	clear(error);
 	if (event_type >= UTIL_DIM(events) || events[event_type].queue_type == FAULT_QUEUE_UNKNOWN)
 		return false;
 	from_event(error, events[event_type].event, events[event_type].queue_type, number);

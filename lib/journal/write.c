@@ -25,6 +25,14 @@ store_words(void *to, const void *from, size_t size)
 		store((journal_word *)to + i, ((const journal_word *)from)[i]);
 }
 
+/* A lane is larger than the core's cache, and the next record is likely to be of this size. */
+static inline void
+prefetch_slot(const char *slot, size_t size)
+{
+	for (size_t done = 0; done < SLOT_OVERHEAD + size; done += UTIL_CACHE_LINE)
+		__builtin_prefetch(slot + done, 1);
+}
+
 static enum journal_lane
 gap_lane(const struct record_gap *gap)
 {
@@ -74,6 +82,7 @@ journal_append(struct journal *journal, struct record *record)
 	size_t size = record_size(record);
 	uint64_t tag = slot_tag(position, size);
 
+	prefetch_slot(journal->bytes + slot_offset(lane, position + 1), size);
 	record->seq = progress->seq + 1;
 	store(slot + offsetof(struct journal_slot, tag), tag);
 	store_words(slot + SLOT_OVERHEAD, record, size);

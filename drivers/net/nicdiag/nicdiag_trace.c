@@ -110,12 +110,22 @@ struct common_fields {
 	static void emit_##point(const char *name, const struct record *record) \
 	{ \
 		__rte_trace_point_emit_header_generic(&point##_handle); \
+		prefetch_next(mem, sizeof(struct point##_fields)); \
 		fill_common(mem, name, record); \
 		fill_##point(mem, record); \
 	} \
 	static void fill_##point(struct point##_fields *out, const struct record *record)
 
-#define SET_TEXT(field, text) memccpy(field, text, '\0', sizeof(field))
+#define SET_TEXT(field, text) stpncpy(field, text, sizeof(field) - 1)[0] = '\0'
+#define USED_LINES 4
+
+/* The buffer is larger than the core's cache, and an event mostly uses only its first lines. */
+static inline void
+prefetch_next(const char *fields, size_t size)
+{
+	for (int line = 0; line < USED_LINES; line++)
+		__builtin_prefetch(fields + size + line * RTE_CACHE_LINE_SIZE, 1);
+}
 
 static void
 fill_common(struct common_fields *out, const char *name, const struct record *record)
@@ -143,14 +153,21 @@ TRACEPOINT(fw)
 
 #define IF_PRESENT(flag, value) ((error->present & FAULT_HAS_##flag) != 0 ? (int64_t)(value) : -1)
 
+/* Errors come in storms, and a word of a fixed size is copied without a call. */
+static struct {
+	char cause[WORD_SIZE], side[WORD_SIZE], source[WORD_SIZE], queue_type[WORD_SIZE];
+} error_words[UINT8_MAX + 1];
+
+#define SET_WORD(field) memcpy(out->field, error_words[error->field].field, WORD_SIZE)
+
 TRACEPOINT(qp_error)
 {
 	const struct fault_error *error = &record->error;
 
-	SET_TEXT(out->cause, fault_cause_name(error->cause));
-	SET_TEXT(out->side, fault_side_name(error->side));
-	SET_TEXT(out->source, fault_source_name(error->source));
-	SET_TEXT(out->queue_type, fault_queue_name(error->queue_type));
+	SET_WORD(cause);
+	SET_WORD(side);
+	SET_WORD(source);
+	SET_WORD(queue_type);
 	out->qpn = IF_PRESENT(QPN, error->qpn);
 	out->syndrome = IF_PRESENT(SYNDROME, error->syndrome);
 	out->wc_status = IF_PRESENT(WC_STATUS, error->wc_status);
@@ -221,6 +238,12 @@ TRACEPOINT(tracer)
 void
 nicdiag_trace_register(void)
 {
+	for (unsigned int i = 0; i < RTE_DIM(error_words); i++) {
+		SET_TEXT(error_words[i].cause, fault_cause_name(i));
+		SET_TEXT(error_words[i].side, fault_side_name(i));
+		SET_TEXT(error_words[i].source, fault_source_name(i));
+		SET_TEXT(error_words[i].queue_type, fault_queue_name(i));
+	}
 	REGISTER(fw);
 	REGISTER(qp_error);
 	REGISTER(flushes);

@@ -43,11 +43,8 @@ refuse_index(struct monitor *monitor, struct gaudi_fifo *fifo, uint32_t producer
 }
 
 static bool
-drain(struct monitor *monitor, struct gaudi_fifo *fifo)
+drain(struct monitor *monitor, struct gaudi_fifo *fifo, uint32_t producer)
 {
-	/* Acquire: the entries before this index are written. */
-	uint32_t producer = __atomic_load_n(fifo->producer, __ATOMIC_ACQUIRE);
-
 	if (producer >= ENTRIES) {
 		refuse_index(monitor, fifo, producer);
 		return false;
@@ -76,8 +73,14 @@ poll_fifos(struct source *source)
 	struct gaudi *state = (struct gaudi *)source;
 	bool worked = false;
 
-	for (unsigned int i = 0; i < state->count; i++)
-		worked |= drain(source->monitor, &state->fifos[i]);
+	for (unsigned int i = 0; i < state->count; i++) {
+		struct gaudi_fifo *fifo = &state->fifos[i];
+		/* Acquire: the entries before this index are written. */
+		uint32_t producer = __atomic_load_n(fifo->producer, __ATOMIC_ACQUIRE);
+
+		if (producer != fifo->next || fifo->out_of_range)
+			worked |= drain(source->monitor, fifo, producer);
+	}
 	return worked;
 }
 

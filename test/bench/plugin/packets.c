@@ -73,7 +73,7 @@ measure_forwarding(unsigned long attached)
 	counted_forwarding();
 	mark();
 	rte_eth_stats_get(PORT, &stats);
-	print_figure("packets", (double)stats.opackets);
+	print_figure("items", (double)stats.opackets);
 	if (attached)
 		print_figure("messages", (double)(count_of(monitor, "fw_trace_messages") - before));
 }
@@ -124,5 +124,5 @@ measure_bursts(unsigned long ours)
 			errx(1, "a burst was not received whole");
 		rte_pktmbuf_free_bulk(packets, BURST);
 	}
-	print_figure("packets", BURSTS * BURST);
+	print_figure("items", BURSTS * BURST);
 }

@@ -16,9 +16,11 @@
 #define MESSAGE_BATCH 20000 /* fits a buffer of 1M */
 #define ERROR_BATCH 2000 /* fits the FIFO */
 #define ERROR_BATCHES 1000
-#define LOG_LINES 1000000
+#define LOG_LINES 100000
 #define STREAM_SECONDS 4
 #define RING_ITEMS 4096
+
+void counted_idle(struct monitor *monitor, unsigned long count);
 
 /* Until the event thread has seen that it need not poll. */
 static struct monitor *
@@ -72,6 +74,7 @@ measure_messages(unsigned long count)
 		model(monitor, "trace %d text=\"%s\"", MESSAGE_BATCH, BENCH_MESSAGE);
 		busy_ns += drain(monitor, COUNT_MESSAGES, made + 1);
 	}
+	print_figure("items", (double)count);
 	print_figure("ns", (double)busy_ns / (double)count);
 	print_figure("gaps", (double)(count_of(monitor, "fw_trace_gaps") - gaps));
 	measure_log();
@@ -144,10 +147,18 @@ measure_errors(unsigned long queues)
 		deliver_ns += drain(monitor, COUNT_CAUSES + FAULT_CAUSE_RETRY_EXCEEDED,
 				    batch * ERROR_BATCH);
 	}
+	print_figure("items", ERROR_BATCHES * ERROR_BATCH);
 	print_figure("report_ns", (double)report_ns / ERROR_BATCHES / ERROR_BATCH);
 	print_figure("deliver_ns", (double)deliver_ns / ERROR_BATCHES / ERROR_BATCH);
 	measure_ring();
 	measure_log();
+}
+
+__rte_noinline void
+counted_idle(struct monitor *monitor, unsigned long count)
+{
+	for (unsigned long i = 0; i < count; i++)
+		monitor_poll(monitor);
 }
 
 void
@@ -158,15 +169,17 @@ measure_idle(unsigned long count)
 	struct error_report report;
 	uint64_t start = now();
 
+	/* Only the model has these. */
+	gaudi_unwatch(monitor, monitor->sources[SOURCE_gaudi], NULL);
 	/* For a second after a message, each poll also reads the clock. */
 	while (now() - start < 2 * NS_PER_SEC)
 		monitor_poll(monitor);
 	mark();
 	start = now();
-	for (unsigned long i = 0; i < count; i++)
-		monitor_poll(monitor);
+	counted_idle(monitor, count);
 	print_figure("ns", (double)(now() - start) / (double)count);
 	mark();
+	print_figure("items", (double)count);
 	start = now();
 	for (unsigned long i = 0; i < count; i++)
 		rte_ring_mc_dequeue_elem(ring, &report, sizeof(report));
