@@ -31,6 +31,8 @@ pmd_dir = cc.get_define('RTE_EAL_PMD_PATH', dependencies: dpdk).strip('"')
 # EAL loads only NAME.so and NAME.so.ABI. DPDK 22.11 has ABI 23.0, 23.03 has 23.1, 23.07 has 23.2.
 abi = '@0@.@1@'.format(release[0].to_int() + (release[1] == '11' ? 1 : 0),
         (release[1].to_int() + 1) / 4 % 3)
+# For the burst functions: the mempool's copies gain from vectors, and an mbuf's fields lose.
+dpdk_args += cc.get_supported_arguments('-fvect-cost-model=dynamic', '-fno-tree-slp-vectorize')
 dpdk_sdk = declare_dependency(compile_args: dpdk_args,
         dependencies: [dpdk, cc.find_library('rte_bus_vdev', dirs: dpdk_libdir)])
 

@@ -177,8 +177,8 @@ measure_idle(unsigned long count)
 	mark();
 	start = now();
 	counted_idle(monitor, count);
-	print_figure("ns", (double)(now() - start) / (double)count);
 	mark();
+	print_figure("ns", (double)(now() - start) / (double)count);
 	print_figure("items", (double)count);
 	start = now();
 	for (unsigned long i = 0; i < count; i++)

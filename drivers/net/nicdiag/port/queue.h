@@ -149,6 +149,13 @@ port_count_lost(struct port_queue *queue, uint32_t packets)
 	queue->lost += packets;
 }
 
+/* How far one can go from @index before our ring of mbufs or the device's ring wraps. */
+static inline uint32_t
+port_run_length(const struct port_queue *queue, uint32_t index)
+{
+	return queue->mask + 1 - MAX(index & queue->mask, (index - queue->base) & queue->mask);
+}
+
 static inline uint32_t
 port_cq_index(const struct port_queue *queue)
 {

@@ -6,12 +6,17 @@
 
 #include "queue.h"
 
+static_assert((RTE_MBUF_F_RX_IP_CKSUM_GOOD | RTE_MBUF_F_RX_L4_CKSUM_GOOD |
+	       RTE_MBUF_F_RX_RSS_HASH) <= UINT16_MAX,
+	      "a meaning holds these flags");
+
 #define HEADER_KINDS (1U << PRM_FIELD_WIDTH(PRM_CQE_HEADERS))
 
 /* What each value of a CQE's header fields means for an mbuf. */
 static struct meaning {
 	uint32_t packet_type;
-	uint32_t flags;
+	uint16_t flags;
+	uint16_t hashed_flags; /* for a packet that has a hash */
 } meanings[HEADER_KINDS];
 
 /* A clear "ok" bit does not say that a checksum is wrong, so no packet is called bad. */
@@ -42,8 +47,10 @@ interpret(uint32_t word)
 
 RTE_INIT(tabulate_meanings)
 {
-	for (uint32_t kind = 0; kind < HEADER_KINDS; kind++)
+	for (uint32_t kind = 0; kind < HEADER_KINDS; kind++) {
 		meanings[kind] = interpret(prm_place(PRM_CQE_HEADERS, kind));
+		meanings[kind].hashed_flags = meanings[kind].flags | RTE_MBUF_F_RX_RSS_HASH;
+	}
 }
 
 static struct port_data_segment *
@@ -53,32 +60,66 @@ segment_at(const struct port_queue *queue, uint32_t index)
 	       ((index - queue->base) & queue->mask);
 }
 
+static inline uint32_t
+capacity_of(const struct port_queue *queue)
+{
+	return (uint32_t)queue->buffer_bytes << queue->log_segments;
+}
+
 static uintptr_t
 buffer_of(const struct rte_mbuf *mbuf)
 {
 	return (uintptr_t)mbuf->buf_addr + RTE_PKTMBUF_HEADROOM;
 }
 
-/* A buffer outside its pool gets no key, so the device reports it and does not write to it. */
-static __rte_noinline void
-find_memory(struct port_queue *queue, uintptr_t address)
+static inline void
+write_segment(struct port_data_segment *segment, uintptr_t address, rte_be32_t lkey)
 {
+	segment->lkey = lkey;
+	segment->address = rte_cpu_to_be_64(address);
+}
+
+/* Posts buffers for as long as they lie in the memory last used. */
+static inline uint32_t
+post_run(struct port_queue *queue, uint32_t first, uint32_t count)
+{
+	struct port_data_segment *segments = segment_at(queue, first);
+	struct rte_mbuf **mbufs = &queue->mbufs[first & queue->mask];
+	const struct port_span span = queue->span;
+	size_t posted;
+
+	count = MIN(count, port_run_length(queue, first));
+#pragma GCC unroll 4
+	for (posted = 0; posted < count; posted++) {
+		uintptr_t address = buffer_of(mbufs[posted]);
+
+		if (unlikely(!port_span_has(&span, address)))
+			break;
+		write_segment(&segments[posted], address, span.lkey);
+	}
+	return posted;
+}
+
+/* A buffer outside its pool gets no key, so the device reports it and does not write to it. */
+static __rte_noinline uint32_t
+post_stranger(struct port_queue *queue, uint32_t index)
+{
+	uintptr_t address = buffer_of(queue->mbufs[index & queue->mask]);
+
 	if (port_memory_find(queue->memory, address, queue->pool, &queue->span) !=
 	    PORT_REGION_READY)
 		queue->span = (struct port_span){0};
+	write_segment(segment_at(queue, index), address, queue->span.lkey);
+	return 1;
 }
 
 static inline void
 post(struct port_queue *queue, uint32_t first, uint32_t end)
 {
-	for (uint32_t index = first; index != end; index++) {
-		struct port_data_segment *segment = segment_at(queue, index);
-		uintptr_t address = buffer_of(queue->mbufs[index & queue->mask]);
+	while (first != end) {
+		uint32_t run = post_run(queue, first, end - first);
 
-		if (unlikely(!port_span_has(&queue->span, address)))
-			find_memory(queue, address);
-		segment->lkey = queue->span.lkey;
-		segment->address = rte_cpu_to_be_64(address);
+		first += run != 0 ? run : post_stranger(queue, first);
 	}
 }
 
@@ -91,7 +132,7 @@ ring(struct port_queue *queue)
 }
 
 /* The head moves by whole batches, so a batch never wraps. */
-static inline bool
+static __rte_always_inline bool
 allocate_batch(struct port_queue *queue)
 {
 	if (rte_mempool_get_bulk(queue->pool, (void **)&queue->mbufs[queue->head & queue->mask],
@@ -137,7 +178,7 @@ describe_buffers(const struct port_queue *queue, uint16_t wqe_counter, struct fa
 
 	error->present |= FAULT_HAS_PACKET;
 	error->packet_segments = 1U << queue->log_segments;
-	error->packet_length = (uint32_t)queue->buffer_bytes << queue->log_segments;
+	error->packet_length = capacity_of(queue);
 	error->packet_registered = true;
 	for (unsigned int i = 0; i < error->packet_segments; i++)
 		if (port_memory_find(queue->memory, rte_be_to_cpu_64(wqe[i].address), queue->pool,
@@ -185,10 +226,9 @@ skip(struct port_queue *queue, uint32_t index)
 }
 
 static inline void
-rearm(const struct port_queue *queue, struct rte_mbuf *mbuf)
+rearm(struct rte_mbuf *mbuf, uint64_t fresh)
 {
-	memcpy(RTE_PTR_ADD(mbuf, offsetof(struct rte_mbuf, data_off)), &queue->rearm,
-	       sizeof(queue->rearm));
+	memcpy(RTE_PTR_ADD(mbuf, offsetof(struct rte_mbuf, data_off)), &fresh, sizeof(fresh));
 }
 
 /* Chains the buffers that the packet at @first fills, and frees the rest of its WQE's. */
@@ -202,7 +242,7 @@ chain(struct port_queue *queue, uint32_t first)
 		last->data_len = queue->buffer_bytes;
 		last->next = queue->mbufs[index++ & queue->mask];
 		last = last->next;
-		rearm(queue, last);
+		rearm(last, queue->rearm);
 		last->ol_flags = queue->rx_flags;
 		packet->nb_segs++;
 	}
@@ -210,51 +250,99 @@ chain(struct port_queue *queue, uint32_t first)
 	free_buffers(queue, index, first + (1U << queue->log_segments));
 }
 
-static __rte_always_inline uint16_t
-receive(struct port_queue *queue, struct rte_mbuf **packets, uint16_t count, bool scattered)
+/* In the device's byte order, so that comparing takes no swap. */
+static inline rte_be32_t
+status_of(uint32_t owner, uint32_t opcode)
 {
-	const unsigned int log_segments = scattered ? queue->log_segments : 0;
-	const uint32_t capacity = (uint32_t)queue->buffer_bytes << log_segments;
-	uint32_t index = port_cq_index(queue), tail = queue->tail;
-	/* A device that completes more than was posted is not believed. */
-	const uint32_t limit = RTE_MIN((uint32_t)count, (queue->head - tail) >> log_segments);
-	unsigned int opcode = PRM_CQE_INVALID;
-	uint32_t received, bytes = 0;
+	return htobe32(prm_place(PRM_CQE_OWNER, owner) | prm_place(PRM_CQE_OPCODE, opcode));
+}
 
-	for (received = 0; received < limit; received++, index++, tail += 1U << log_segments) {
-		const uint8_t *cqe = port_cqe(queue, index);
-		struct rte_mbuf *mbuf = queue->mbufs[tail & queue->mask];
-		struct meaning meaning;
+/* Takes up to @count packets from the CQE at @index on, and stops where either ring wraps. */
+static __rte_always_inline uint32_t
+receive_run(struct port_queue *queue, uint32_t index, struct rte_mbuf **packets, uint32_t count,
+	    bool plain)
+{
+	const unsigned int log_segments = plain ? 0 : queue->log_segments;
+	const uint32_t cq_size = 1U << queue->log_cq_size, slot = queue->tail & queue->mask;
+	const uint32_t capacity = capacity_of(queue);
+	const rte_be32_t good = status_of(index >> queue->log_cq_size, PRM_CQE_RESPONDER_SEND);
+	const uint64_t fresh = queue->rearm, flags = plain ? 0 : queue->rx_flags;
+	struct rte_mbuf **mbufs = &queue->mbufs[slot];
+	const uint8_t *cqe = port_cqe(queue, index);
+	uint32_t bytes = 0;
+	size_t received;
+
+	count = MIN(count, cq_size - (index & (cq_size - 1)));
+	count = MIN(count, (queue->mask + 1 - slot) >> log_segments);
+#pragma GCC unroll 4
+	for (received = 0; received < count; received++, cqe += PRM_CQE_BYTES) {
+		const struct meaning *meaning;
+		struct rte_mbuf *mbuf;
 		uint32_t length, hash;
 
-		opcode = port_cqe_opcode(queue, index);
-		if (opcode != PRM_CQE_RESPONDER_SEND)
+		if (unlikely((htobe32(devx_load_owner_word(cqe, PRM_CQE_OWNER)) &
+			      status_of(UINT32_MAX, UINT32_MAX)) != good))
 			break;
 		length = prm_get(cqe, PRM_CQE_BYTE_COUNT);
 		if (unlikely(length > capacity))
 			break;
-		meaning = meanings[prm_get(cqe, PRM_CQE_HEADERS)];
+		mbuf = mbufs[received << log_segments];
+		meaning = &meanings[prm_get(cqe, PRM_CQE_HEADERS)];
 		hash = prm_get(cqe, PRM_CQE_HASH);
-		rearm(queue, mbuf);
-		mbuf->ol_flags =
-			queue->rx_flags | meaning.flags | (hash != 0 ? RTE_MBUF_F_RX_RSS_HASH : 0);
-		mbuf->packet_type = meaning.packet_type;
+		rearm(mbuf, fresh);
+		mbuf->ol_flags = flags | (hash != 0 ? meaning->hashed_flags : meaning->flags);
+		mbuf->packet_type = meaning->packet_type;
 		mbuf->pkt_len = length;
 		mbuf->data_len = length;
 		mbuf->hash.rss = hash;
-		if (scattered)
-			chain(queue, tail);
-		packets[received] = mbuf;
 		bytes += length;
+		if (plain)
+			continue;
+		chain(queue, slot + (received << log_segments));
+		packets[received] = mbuf;
 	}
-	queue->tail = tail;
-	if (unlikely(received < limit && opcode != PRM_CQE_INVALID))
-		skip(queue, index++);
-	if (index != port_cq_index(queue)) {
+	if (plain)
+		rte_memcpy(packets, mbufs, received * sizeof(*packets));
+	queue->tail += received << log_segments;
+	port_count(&queue->counters->packets, received);
+	port_count(&queue->counters->bytes, bytes);
+	return received;
+}
+
+/* One buffer to a packet, inside its mbuf. */
+static __rte_noinline uint32_t
+receive_plain(struct port_queue *queue, uint32_t index, struct rte_mbuf **packets, uint32_t count)
+{
+	return receive_run(queue, index, packets, count, true);
+}
+
+static __rte_noinline uint32_t
+receive_any(struct port_queue *queue, uint32_t index, struct rte_mbuf **packets, uint32_t count)
+{
+	return receive_run(queue, index, packets, count, false);
+}
+
+static inline uint16_t
+receive(struct port_queue *queue, struct rte_mbuf **packets, uint16_t count)
+{
+	/* A device that completes more than was posted is not believed. */
+	const uint32_t limit = MIN(count, (queue->head - queue->tail) >> queue->log_segments);
+	const bool plain = queue->log_segments == 0 && queue->rx_flags == 0;
+	uint32_t index = port_cq_index(queue), received = 0;
+
+	while (received < limit && port_cqe_opcode(queue, index) != PRM_CQE_INVALID) {
+		uint32_t run = (plain ? receive_plain : receive_any)(
+			queue, index, packets + received, limit - received);
+
+		if (unlikely(run == 0)) {
+			skip(queue, index++);
+			break;
+		}
+		index += run;
+		received += run;
+	}
+	if (index != port_cq_index(queue))
 		port_cq_advance(queue, index);
-		port_count(&queue->counters->packets, received);
-		port_count(&queue->counters->bytes, bytes);
-	}
 	return received;
 }
 
@@ -265,8 +353,7 @@ port_rx_burst(void *rxq, struct rte_mbuf **packets, uint16_t count)
 	uint16_t received = 0;
 
 	if (likely(port_queue_enter(queue))) {
-		received = queue->log_segments == 0 ? receive(queue, packets, count, false)
-						    : receive(queue, packets, count, true);
+		received = receive(queue, packets, count);
 		if (has_room(queue))
 			refill(queue);
 	}

@@ -12,12 +12,12 @@
 
 #define BLOCK_SEGMENTS (PRM_WQE_BLOCK_BYTES / PRM_WQE_SEGMENT_BYTES)
 #define INLINE_AT (PRM_WQE_SEGMENT_BYTES + PRM_ETH_INLINE_AT)
+#define PLAIN_SEGMENTS 3
 #define FREE_BATCH 64
 
 /* The control and Ethernet segments, for the loop that cannot afford prm_set(). */
 struct wqe_head {
-	rte_be32_t opcode;
-	rte_be32_t size;
+	rte_be64_t control;
 	uint64_t completion;
 	rte_be32_t no_offsets;
 	rte_be32_t checksums;
@@ -28,9 +28,11 @@ struct wqe_head {
 struct plain_wqe {
 	struct wqe_head head;
 	struct port_data_segment data;
+	struct port_data_segment unused;
 };
 
 static_assert(sizeof(struct wqe_head) == 2 * (size_t)PRM_WQE_SEGMENT_BYTES, "two segments");
+static_assert(sizeof(struct plain_wqe) == PRM_WQE_BLOCK_BYTES, "one block");
 
 static inline uint8_t *
 block_at(const struct port_queue *queue, uint32_t index)
@@ -39,34 +41,30 @@ block_at(const struct port_queue *queue, uint32_t index)
 	       (size_t)((index - queue->base) & queue->mask) * PRM_WQE_BLOCK_BYTES;
 }
 
-static inline rte_be32_t
-checksums_of(const struct rte_mbuf *packet)
+/* The first two words of the next WQE, in host order. */
+static inline uint64_t
+control_words(const struct port_queue *queue, unsigned int segments)
 {
-	uint64_t flags = packet->ol_flags;
+	uint64_t first = prm_place(PRM_WQE_INDEX, queue->head - queue->base) |
+			 prm_place(PRM_WQE_OPCODE, PRM_WQE_SEND);
 
-	if (likely(!(flags & (RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_L4_MASK))))
-		return 0;
-	return rte_cpu_to_be_32(prm_place(PRM_ETH_L3_CHECKSUM, !!(flags & RTE_MBUF_F_TX_IP_CKSUM)) |
-				prm_place(PRM_ETH_L4_CHECKSUM, !!(flags & RTE_MBUF_F_TX_L4_MASK)));
-}
-
-static inline rte_be32_t
-size_word(const struct port_queue *queue, unsigned int segments)
-{
-	return rte_cpu_to_be_32(prm_place(PRM_WQE_QUEUE, queue->rings.number) |
-				prm_place(PRM_WQE_SEGMENTS, segments));
+	return first << 32 | prm_place(PRM_WQE_QUEUE, queue->rings.number) |
+	       prm_place(PRM_WQE_SEGMENTS, segments);
 }
 
 static inline void
-write_head(struct wqe_head *head, uint32_t counter, rte_be32_t size, const struct rte_mbuf *packet)
+write_head(struct wqe_head *head, uint64_t control)
 {
-	head->opcode = rte_cpu_to_be_32(prm_place(PRM_WQE_INDEX, counter) |
-					prm_place(PRM_WQE_OPCODE, PRM_WQE_SEND));
-	head->size = size;
-	head->completion = 0;
-	head->no_offsets = 0;
-	head->checksums = checksums_of(packet);
-	head->inline_size = 0;
+	head->control = rte_cpu_to_be_64(control);
+	memset(&head->completion, 0, sizeof(*head) - offsetof(struct wqe_head, completion));
+}
+
+static inline void
+write_checksums(struct wqe_head *head, uint64_t flags)
+{
+	head->checksums = rte_cpu_to_be_32(
+		prm_place(PRM_ETH_L3_CHECKSUM, !!(flags & RTE_MBUF_F_TX_IP_CKSUM)) |
+		prm_place(PRM_ETH_L4_CHECKSUM, !!(flags & RTE_MBUF_F_TX_L4_MASK)));
 }
 
 static bool
@@ -153,14 +151,16 @@ goes_straight_back(const struct rte_mbuf *mbuf, const struct rte_mempool *pool)
 	       rte_mbuf_refcnt_read(mbuf) == 1;
 }
 
-static inline void
+static __rte_noinline void
 free_packets(struct rte_mbuf **packets, uint32_t count)
 {
 	struct rte_mempool *pool = packets[0] != NULL ? packets[0]->pool : NULL;
 	struct rte_mbuf **end = packets + count, **packet = packets;
 
-	while (packet < end && goes_straight_back(*packet, pool))
-		packet++;
+#pragma GCC unroll 4
+	for (; packet != end; packet++)
+		if (unlikely(!goes_straight_back(*packet, pool)))
+			break;
 	if (likely(packet == end && pool != NULL))
 		rte_mempool_put_bulk(pool, (void **)packets, count);
 	else
@@ -196,34 +196,37 @@ room_of(const struct port_queue *queue)
 }
 
 /* Posts packets for as long as they are plain and lie in the memory last used. */
-static inline uint32_t
+static __rte_noinline uint32_t
 post_plain(struct port_queue *queue, struct rte_mbuf **packets, uint32_t count)
 {
-	const rte_be32_t size = size_word(queue, sizeof(struct plain_wqe) / PRM_WQE_SEGMENT_BYTES);
 	const struct port_span span = queue->span;
-	const uint32_t slot = queue->head & queue->mask;
-	uint32_t counter = queue->head - queue->base, posted, bytes = 0;
-	struct rte_mbuf **kept = &queue->mbufs[slot];
-	uint8_t *block = block_at(queue, queue->head);
+	struct plain_wqe *wqes = (struct plain_wqe *)(void *)block_at(queue, queue->head);
+	/* No ring is longer than the index counts, so the index wraps only where a run ends. */
+	uint64_t control = control_words(queue, PLAIN_SEGMENTS), all_flags = 0;
+	uint32_t bytes = 0;
+	size_t posted;
 
-	/* It also stops where either ring wraps. */
-	count = MIN(MIN(count, room_of(queue)), queue->mask + 1 - MAX(slot, counter & queue->mask));
-	for (posted = 0; posted < count; posted++, block += PRM_WQE_BLOCK_BYTES) {
-		struct plain_wqe *wqe = (struct plain_wqe *)(void *)block;
-		struct rte_mbuf *packet = packets[posted];
+	count = MIN(MIN(count, room_of(queue)), port_run_length(queue, queue->head));
+	/* The slots of those that are not posted stay free. */
+	rte_memcpy(&queue->mbufs[queue->head & queue->mask], packets, count * sizeof(*packets));
+	for (posted = 0; posted < count; posted++) {
+		const struct rte_mbuf *packet = packets[posted];
 		uintptr_t address = rte_pktmbuf_mtod(packet, uintptr_t);
 		uint32_t length = packet->data_len;
 
-		if (unlikely(packet->nb_segs != 1 || length < RTE_ETHER_HDR_LEN ||
-			     !port_span_has(&span, address)))
+		if (unlikely(packet->nb_segs != 1) || unlikely(length < RTE_ETHER_HDR_LEN) ||
+		    unlikely(!port_span_has(&span, address)))
 			break;
-		write_head(&wqe->head, counter + posted, size, packet);
-		wqe->data.byte_count = rte_cpu_to_be_32(length);
-		wqe->data.lkey = span.lkey;
-		wqe->data.address = rte_cpu_to_be_64(address);
-		kept[posted] = packet;
+		all_flags |= packet->ol_flags;
 		bytes += length;
+		write_head(&wqes[posted].head, control);
+		wqes[posted].data = (struct port_data_segment){rte_cpu_to_be_32(length), span.lkey,
+							       rte_cpu_to_be_64(address)};
+		control += (uint64_t)prm_place(PRM_WQE_INDEX, 1) << 32;
 	}
+	if (all_flags & (RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_L4_MASK))
+		for (size_t i = 0; i < posted; i++)
+			write_checksums(&wqes[i].head, packets[i]->ol_flags);
 	queue->head += posted;
 	port_count(&queue->counters->packets, posted);
 	port_count(&queue->counters->bytes, bytes);
@@ -273,7 +276,8 @@ draft_packet(struct port_queue *queue, const struct rte_mbuf *packet, struct dra
 {
 	uint32_t inlined = MIN(draft->length, queue->inline_bytes), copied = 0;
 
-	write_head(&draft->head, queue->head - queue->base, 0, packet);
+	write_head(&draft->head, 0);
+	write_checksums(&draft->head, packet->ol_flags);
 	prm_set(draft->bytes + PRM_WQE_SEGMENT_BYTES, PRM_ETH_INLINE_SIZE, inlined);
 	draft->used = howmany(INLINE_AT + inlined, PRM_WQE_SEGMENT_BYTES);
 	for (const struct rte_mbuf *mbuf = packet; mbuf != NULL; mbuf = mbuf->next) {
@@ -289,7 +293,7 @@ draft_packet(struct port_queue *queue, const struct rte_mbuf *packet, struct dra
 		if (state != PORT_REGION_READY)
 			return state;
 	}
-	draft->head.size = size_word(queue, draft->used);
+	draft->head.control = rte_cpu_to_be_64(control_words(queue, draft->used));
 	return PORT_REGION_READY;
 }
 
