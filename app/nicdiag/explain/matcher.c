@@ -18,6 +18,7 @@
 #define GRAM_BITS 15
 #define GRAM_LOWER_CASE 0x20202020U
 #define GRAM_MULTIPLIER 0x9e3779b1U
+#define HEAD_LOWER_CASE UINT64_C(0x2020202020202020)
 #define MAX_RULES 512
 #define MAX_CAPTURES 24
 #define MAX_REGEX_LENGTH 2048
@@ -44,6 +45,7 @@ struct rule {
 	const struct pattern *pattern;
 	const char *keyword;
 	size_t keyword_length;
+	uint64_t head, head_mask; /* its first bytes, to compare at once */
 	uint16_t next; /* with the same gram, or 0 */
 	uint64_t part;
 	pcre2_code *code;
@@ -66,6 +68,15 @@ gram_at(const char *text)
 
 	memcpy(&bytes, text, sizeof(bytes));
 	return (bytes | GRAM_LOWER_CASE) * GRAM_MULTIPLIER >> (32 - GRAM_BITS);
+}
+
+static inline uint64_t
+head_at(const char *text)
+{
+	uint64_t bytes;
+
+	memcpy(&bytes, text, sizeof(bytes));
+	return bytes | HEAD_LOWER_CASE;
 }
 
 static int
@@ -156,6 +167,9 @@ add_rule(struct matcher *matcher, const struct pattern *pattern, const char *key
 	for (const struct rule *other = &matcher->rules[1]; other < rule; other++)
 		part += other->pattern->printer == pattern->printer;
 	*rule = (struct rule){pattern, keyword, strlen(keyword), .part = UINT64_C(1) << part % 64};
+	memcpy(&rule->head, keyword, MIN(rule->keyword_length, sizeof(rule->head)));
+	memset(&rule->head_mask, 0xff, MIN(rule->keyword_length, sizeof(rule->head)));
+	rule->head = (rule->head | HEAD_LOWER_CASE) & rule->head_mask;
 	link_rule(matcher, keyword, ++matcher->rule_count);
 	return pattern->regex != NULL ? compile(rule, error) : 0;
 }
@@ -307,10 +321,13 @@ try_rule(struct matcher *matcher, const struct rule *rule, struct scanner *scann
 static bool
 starts_with(const char *text, const struct rule *rule)
 {
-	for (size_t i = 0; i < rule->keyword_length; i++)
-		if ((text[i] | ' ') != (rule->keyword[i] | ' ') || text[i] == '\0')
+	if ((head_at(text) & rule->head_mask) != rule->head)
+		return false;
+	for (size_t i = sizeof(rule->head); i < rule->keyword_length; i++)
+		if ((text[i] | ' ') != (rule->keyword[i] | ' '))
 			return false;
-	return true;
+	/* The zeros after the input compare as spaces. */
+	return text[rule->keyword_length - 1] != '\0';
 }
 
 static bool
