@@ -247,19 +247,6 @@ model_umem_create(struct model *model, uint16_t uid, uint64_t address, uint64_t 
 	return ret != 0 ? ret : (int)prm_get(out, PRM_CMD_STATUS);
 }
 
-int
-model_umem_destroy(struct model *model, uint16_t uid, uint32_t id)
-{
-	uint8_t in[PRM_CMD_BYTES] = {0}, out[PRM_CMD_BYTES];
-	int ret;
-
-	prm_set(in, PRM_CMD_OPCODE, PRM_OP_DESTROY_UMEM);
-	prm_set(in, PRM_CMD_UID, uid);
-	prm_set(in, PRM_CMD_OBJECT, id);
-	ret = model_command(model, in, sizeof(in), out, sizeof(out));
-	return ret != 0 ? ret : (int)prm_get(out, PRM_CMD_STATUS);
-}
-
 static uint32_t
 key_of(const struct model_mkey *mkey)
 {

@@ -96,12 +96,11 @@ void model_bar_write(struct model *model, uint32_t offset, uint32_t value);
 void *model_uar_page(struct model *model, uint32_t uar);
 
 /*
- * CREATE_UMEM and DESTROY_UMEM for memory at consecutive device addresses, with its exact bounds.
- * They block like a command, and return firmware's status or -ENODEV.
+ * CREATE_UMEM for memory at consecutive device addresses, with its exact bounds.
+ * It blocks like a command, and returns firmware's status or -ENODEV.
  */
 int model_umem_create(struct model *model, uint16_t uid, uint64_t address, uint64_t size,
 		      uint32_t *id);
-int model_umem_destroy(struct model *model, uint16_t uid, uint32_t id);
 
 /* Inspection. */
 

@@ -34,6 +34,11 @@ def keep_asking(app, done):
     return replies
 
 
+def decoded(xstats):
+    """A message that a gap or a change of strings cuts in two leaves a tail without its string."""
+    return xstats["fw_trace_messages"] - xstats["fw_trace_unknown_strings"]
+
+
 class Soak:
     def __init__(self, device):
         self.device = device
@@ -85,7 +90,7 @@ class Soak:
         self.device.model(f"trace {OVERRUN_MESSAGES}", "trace 1 lost")
         after = until(lambda: (xstats := self.device.xstats())["fw_trace_lost"]
                       > before["fw_trace_lost"] and xstats)
-        lost = OVERRUN_MESSAGES + 1 - (after["fw_trace_messages"] - before["fw_trace_messages"])
+        lost = OVERRUN_MESSAGES + 1 - (decoded(after) - decoded(before))
         assert lost == 0 or after["fw_trace_gaps"] > before["fw_trace_gaps"]
         self.asked.update(overruns=lost > 0, overwritten=lost)
 
@@ -93,7 +98,7 @@ class Soak:
         made, seen, asked = self.device.tallies(), self.device.xstats(), self.asked
         return {name: difference for name, difference in {
             "streams": made["streams"],
-            "messages": made["messages"] - asked["overwritten"] - seen["fw_trace_messages"],
+            "messages": made["messages"] - asked["overwritten"] - decoded(seen),
             "injected": asked["packet_errors"] - made["tx_injected"] - made["rx_injected"],
             "errors": asked["errors"] + asked["flushes"] - seen["qp_errors"]
             - seen["qp_errors_flushed"] - seen["qp_error_fifo_dropped"],

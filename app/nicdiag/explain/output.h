@@ -50,7 +50,6 @@ bool finding_queue(const struct finding *finding, uint32_t *number);
 void print_summary(const struct summary *summary, FILE *out);
 /* An indented label and its text, wrapped on a terminal. */
 void print_item(FILE *out, const char *label, const char *format, ...) UTIL_PRINTF(3);
-void print_meaning(FILE *out, const struct fault_meaning *meaning);
 
 /* json.c: writes records as they come. */
 

@@ -85,7 +85,7 @@ print_item(FILE *out, const char *label, const char *format, ...)
 	}
 }
 
-void
+static void
 print_meaning(FILE *out, const struct fault_meaning *meaning)
 {
 	print_item(out, "Meaning", "%s", meaning->meaning);

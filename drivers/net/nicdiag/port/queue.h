@@ -235,9 +235,7 @@ bool port_queue_claim(struct port_queue *queue, const struct fault_error *event)
 
 /* The rest is for the command thread. */
 
-/* Closes the queue, and reports what its CQ holds. */
-void port_queue_seize(struct port_queue *queue);
-/* Seizes it, and reports an event that it has not yet looked into. */
+/* Closes the queue, and reports what its CQ holds and any event not yet looked into. */
 void port_queue_settle(struct port_queue *queue);
 /* These two take a closed queue to reset, and from there to ready and open. */
 int port_queue_reset(struct port_queue *queue, struct util_error *error);

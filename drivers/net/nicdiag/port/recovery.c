@@ -90,8 +90,9 @@ drain(struct port_queue *queue)
 		port_rx_drain(queue);
 }
 
-void
-port_queue_seize(struct port_queue *queue)
+/* Closes the queue, and reports what its CQ holds. */
+static void
+seize(struct port_queue *queue)
 {
 	/* After this, a burst has either shown that it is busy or will see the queue closed. */
 	if (atomic_exchange(&queue->open, false))
@@ -107,7 +108,7 @@ examine(struct port_queue *queue, struct fault_error *event)
 {
 	bool explained;
 
-	port_queue_seize(queue);
+	seize(queue);
 	explained =
 		queue->has_errors && queue->has_cause && queue->errors_end == port_cq_index(queue);
 	if (event != NULL && !explained)
@@ -143,7 +144,7 @@ port_queue_settle(struct port_queue *queue)
 	struct fault_error event;
 
 	look_into_event(queue, &event);
-	port_queue_seize(queue);
+	seize(queue);
 	queue->recovery.failed_ns = 0;
 }
 
