@@ -126,6 +126,9 @@ def test_all_that_the_model_makes_is_delivered_or_counted(testpmd, tmp_path):
     app = testpmd("port=data,trace_size=4M,interval_ms=20", "every 5ms rx frames 4 flows=4",
                   options=["--rxq=2", "--txq=2", "--rss-udp"], eal=trace_options(tmp_path)[:2])
     soak, done, resident = Soak(app.device()), threading.Event(), []
+    # The model's first update alone changes a format, which would leave messages as raw words.
+    soak.device.wait_tracer("owner")
+    soak.strings()
     app.command("start tx_first")
     with ThreadPoolExecutor() as pool:
         clients = [pool.submit(keep_asking, app, done) for _ in range(2)]
