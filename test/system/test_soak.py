@@ -34,11 +34,6 @@ def keep_asking(app, done):
     return replies
 
 
-def decoded(xstats):
-    """A message that a gap or a change of strings cuts in two leaves a tail without its string."""
-    return xstats["fw_trace_messages"] - xstats["fw_trace_unknown_strings"]
-
-
 class Soak:
     def __init__(self, device):
         self.device = device
@@ -90,15 +85,19 @@ class Soak:
         self.device.model(f"trace {OVERRUN_MESSAGES}", "trace 1 lost")
         after = until(lambda: (xstats := self.device.xstats())["fw_trace_lost"]
                       > before["fw_trace_lost"] and xstats)
-        lost = OVERRUN_MESSAGES + 1 - (decoded(after) - decoded(before))
+        lost = OVERRUN_MESSAGES + 1 - (after["fw_trace_messages"] - before["fw_trace_messages"])
         assert lost == 0 or after["fw_trace_gaps"] > before["fw_trace_gaps"]
-        self.asked.update(overruns=lost > 0, overwritten=lost)
+        self.asked.update(overruns=lost > 0, overwritten=lost, cut_by_overruns=(
+            after["fw_trace_incomplete"] - before["fw_trace_incomplete"]))
 
     def differences(self):
         made, seen, asked = self.device.tallies(), self.device.xstats(), self.asked
+        missing = made["messages"] - asked["overwritten"] - seen["fw_trace_messages"]
+        # A message that spans a change of strings comes in two parts, marked as incomplete.
+        parts = seen["fw_trace_incomplete"] - asked["cut_by_overruns"]
         return {name: difference for name, difference in {
             "streams": made["streams"],
-            "messages": made["messages"] - asked["overwritten"] - decoded(seen),
+            "messages": 0 if -parts <= missing <= 0 else missing,
             "injected": asked["packet_errors"] - made["tx_injected"] - made["rx_injected"],
             "errors": asked["errors"] + asked["flushes"] - seen["qp_errors"]
             - seen["qp_errors_flushed"] - seen["qp_error_fifo_dropped"],
@@ -126,9 +125,6 @@ def test_all_that_the_model_makes_is_delivered_or_counted(testpmd, tmp_path):
     app = testpmd("port=data,trace_size=4M,interval_ms=20", "every 5ms rx frames 4 flows=4",
                   options=["--rxq=2", "--txq=2", "--rss-udp"], eal=trace_options(tmp_path)[:2])
     soak, done, resident = Soak(app.device()), threading.Event(), []
-    # The model's first update alone changes a format, which would leave messages as raw words.
-    soak.device.wait_tracer("owner")
-    soak.strings()
     app.command("start tx_first")
     with ThreadPoolExecutor() as pool:
         clients = [pool.submit(keep_asking, app, done) for _ in range(2)]
