@@ -61,10 +61,15 @@ class Soak:
         self.asked.update(events=count)
 
     def ownership(self):
-        for owner, state in ("tool", "waiting"), ("none", "owner"):
-            self.device.model(f"owner {owner}")
-            self.device.wait_tracer(state)
-        self.asked.update(takeovers=1)
+        """The tracer can be taken between our check that it is ours and our arming it."""
+        before = self.device.tallies()["foreign_writes"]
+        self.device.model("owner tool")
+        self.device.wait_tracer("waiting")
+        late_arms = self.device.tallies()["foreign_writes"] - before
+        assert late_arms <= 1
+        self.device.model("owner none")
+        self.device.wait_tracer("owner")
+        self.asked.update(takeovers=1, late_arms=late_arms)
 
     def strings(self):
         starts = self.device.tallies()["trace_starts"]
@@ -103,7 +108,8 @@ class Soak:
             - seen["qp_errors_flushed"] - seen["qp_error_fifo_dropped"],
             "events": asked["events"] + 2 * asked["takeovers"] + asked["strings_updates"]
             - seen["device_events"] - seen["records_dropped"],
-            "faults": made["dma_faults"] + made["foreign_writes"] + made["live_keys_destroyed"],
+            "foreign_writes": made["foreign_writes"] - asked["late_arms"],
+            "memory_faults": made["dma_faults"] + made["live_keys_destroyed"],
         }.items() if difference}
 
     def run_round(self, number):

@@ -224,6 +224,9 @@ memory_is_zeroed_and_stays_out_of_children(void **state UTIL_UNUSED)
 	int status;
 	pid_t child;
 
+	/* qemu-user ignores MADV_DONTFORK. */
+	if (getenv("NICDIAG_RUNNER") != NULL)
+		skip();
 	assert_ok(devx_memory_alloc(devx, &memory, sizeof(zeros), &error));
 	assert_memory_equal(memory.address, zeros, sizeof(zeros));
 	child = fork();
