@@ -5,6 +5,7 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
 from pathlib import Path
 
@@ -20,6 +21,11 @@ CASE = re.compile(
     re.DOTALL,
 )
 OUTCOMES = {"OK": "passed", "SKIPPED": "skipped", "FAILED": "failed", "ERROR": "failed"}
+
+
+def pytest_configure():
+    """A shell's background job ignores SIGINT, and the programs that we test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

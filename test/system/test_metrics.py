@@ -6,6 +6,7 @@ import json
 import os
 import re
 import runpy
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -24,8 +25,9 @@ DEVICE = 'vdev="net_nicdiag0",device="model"'
 
 @pytest.fixture(scope="module")
 def promtool():
-    """Taken out of Debian's package, since installing that would start a Prometheus server."""
-    program = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nicdiag/promtool"
+    """Taken out of Debian 12's package, since installing that would start a server."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    program = Path(shutil.which("promtool") or cache / "nicdiag/promtool")
     if not program.exists():
         program.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=program.parent) as work:
