@@ -145,6 +145,7 @@ def test_the_example_builds_with_pkg_config_alone(tree, tmp_path):
     prefix = tree / run("pkg-config", "--variable=prefix", package).strip().lstrip("/")
     # Only this stands in for the real installation: it goes beside DPDK's libraries.
     libraries = tree / run("pkg-config", "--variable=libdir", "libdpdk").strip().lstrip("/")
+    assert package.parent == libraries / "pkgconfig"
     flags = run("pkg-config", "--cflags", "--libs", package).replace("-I/usr/local", f"-I{prefix}")
     example = tmp_path / "example"
     run("cc", "-Werror", "-DALLOW_EXPERIMENTAL_API", installed(tree, "rdma_errors.c"),

@@ -66,7 +66,8 @@ foreach name : ['librte_net_nicdiag.so', 'librte_net_nicdiag.so.' + abi]
             pointing_to: pmd_dir.replace(dpdk_libdir + '/', '') / name)
 endforeach
 install_headers('rte_pmd_nicdiag.h')
-import('pkgconfig').generate(name: 'libdpdk-nicdiag',
+# Beside DPDK's, since pkg-config may not search the prefix's own directory.
+import('pkgconfig').generate(name: 'libdpdk-nicdiag', install_dir: dpdk_libdir / 'pkgconfig',
         description: 'Firmware traces, queue errors and counters of RDMA NICs, for DPDK',
         requires: ['libdpdk', 'libibverbs'], libraries: ['-lrte_net_nicdiag'])
 
