@@ -151,7 +151,7 @@ each_kind_of_report_is_read_back(void **state __rte_unused)
 	assert_int_equal(rte_pmd_nicdiag_report_cqe(diag, cqe, wqe), 1);
 	event.event_type = IBV_EVENT_QP_FATAL;
 	assert_int_equal(rte_pmd_nicdiag_report_async_event(diag, &event), 1);
-	WAIT_FOR(called == 3);
+	WAIT_FOR(atomic_load(&called) == 3);
 	assert_int_equal(rte_pmd_nicdiag_set_callback(diag, NULL, NULL), 0);
 
 	count = rte_pmd_nicdiag_read(diag, &cursor, records, RTE_DIM(records));
