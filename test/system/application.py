@@ -16,8 +16,9 @@ class Telemetry:
 
     def __init__(self, path):
         self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        self.socket.settimeout(PATIENCE)
+        # With a timeout it would not wait for room in DPDK's backlog.
         self.socket.connect(str(path))
+        self.socket.settimeout(PATIENCE)
         self.limit = json.loads(self.socket.recv(1024))["max_output_len"]
 
     def __call__(self, command):

@@ -2,12 +2,14 @@
 
 """metrics, its alert rules and the exporter's endpoint, with promtool as the judge."""
 
+import errno
 import json
 import os
 import re
 import runpy
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 from http.client import HTTPConnection
@@ -145,6 +147,22 @@ def test_serving_sends_no_firmware_command_and_outlives_the_application(tool, te
         assert not is_up()
         testpmd(service=False, directory=app.directory)
         until(is_up)
+
+
+def test_it_waits_its_turn_behind_other_clients(tool, testpmd):
+    app = testpmd("")
+    viewer = Viewer(tool, "metrics", app.directory)
+    app.process.send_signal(signal.SIGSTOP)
+    refusal = 0
+    while refusal == 0:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK) as other:
+            refusal = other.connect_ex(str(app.runtime / "dpdk_telemetry.v2"))
+    assert refusal == errno.EAGAIN
+    with subprocess.Popen(viewer.command, stdout=subprocess.PIPE, text=True,
+                          **viewer.options) as scrape:
+        until(lambda: re.search(r"\) [SZ] ", Path(f"/proc/{scrape.pid}/stat").read_text()))
+        app.process.send_signal(signal.SIGCONT)
+        assert f"nicdiag_device_is_model{{{DEVICE}}} 1" in scrape.stdout.read()
 
 
 @pytest.mark.parametrize("arguments, words", [

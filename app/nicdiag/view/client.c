@@ -20,13 +20,16 @@ int
 client_connect(struct client *client, const char *path, int timeout_ms, struct util_error *error)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	struct timeval patience = {timeout_ms / 1000, timeout_ms % 1000 * 1000L};
 	int fd;
 
 	if (strlen(path) >= sizeof(address.sun_path))
 		return util_fail(error, ENAMETOOLONG, "%s is too long for a socket's path", path);
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
-	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0) {
+	/* DPDK's backlog is one, so clients that come together have to wait their turn. */
+	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) != 0 ||
+	    connect(fd, (struct sockaddr *)&address, sizeof(address)) != 0) {
 		int ret = util_fail(error, errno, "cannot connect to %s: %s", path,
 				    errno == EAGAIN ? "the application is not accepting clients"
 						    : strerror(errno));
@@ -69,7 +72,7 @@ receive(struct client *client, char reply[MAX_REPLY], struct util_error *error)
 	if (poll(&readable, 1, client->timeout_ms) <= 0)
 		return util_fail(error, ETIMEDOUT, "%s has not answered within %d ms", client->path,
 				 client->timeout_ms);
-	length = recv(client->fd, reply, MAX_REPLY - 1, 0);
+	length = recv(client->fd, reply, MAX_REPLY - 1, MSG_DONTWAIT);
 	if (length <= 0)
 		return hung_up(client, error);
 	reply[length] = '\0';
@@ -88,7 +91,7 @@ exchange(struct client *client, const char *request, char reply[MAX_REPLY],
 		if (ret < 0)
 			return ret;
 	}
-	if (send(client->fd, request, strlen(request), MSG_NOSIGNAL) < 0)
+	if (send(client->fd, request, strlen(request), MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
 		return hung_up(client, error);
 	client->unread++;
 	return receive(client, reply, error);
