@@ -153,6 +153,7 @@ def test_it_waits_its_turn_behind_other_clients(tool, testpmd):
     app = testpmd("")
     viewer = Viewer(tool, "metrics", app.directory)
     app.process.send_signal(signal.SIGSTOP)
+    os.waitpid(app.process.pid, os.WUNTRACED)
     refusal = 0
     while refusal == 0:
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK) as other:
