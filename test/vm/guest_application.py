@@ -8,6 +8,8 @@ from pathlib import Path
 
 from plugin import NAME, PROMPT, Device, read_trace, trace_options
 
+# Into one pipe, or an error message could arrive in the middle of the prompt that follows it.
+IN_ORDER = ["sh", "-c", 'exec stdbuf -oL "$@" 2>&1', "sh"]
 TESTPMD = ["-i", "--total-num-mbufs=4096", "--no-mlockall", "--disable-link-check"]
 
 
@@ -25,7 +27,7 @@ class Application:
         self.trace_directory.mkdir()
         guest.check("rm -rf /var/run/dpdk /var/log/dpdk_*")
         self.process = guest.start([
-            *prefix, "stdbuf", "-oL", program, "-m", "128", *([] if hugepages else ["--no-huge"]),
+            *prefix, *IN_ORDER, program, "-m", "128", *([] if hugepages else ["--no-huge"]),
             *eal,
             *(["--lcores=(0-2)@0", "-S", "2"] if service else ["--lcores=(0-1)@0"]),
             *(trace_options(self.trace_directory) if traced else []),

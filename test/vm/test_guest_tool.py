@@ -6,7 +6,7 @@ import json
 import re
 
 import pytest
-from guest_application import PROMPT, TESTPMD, install_plugin
+from guest_application import IN_ORDER, PROMPT, TESTPMD, install_plugin
 from plugin import until
 
 
@@ -30,7 +30,7 @@ def test_from_doctors_advice_to_the_cause_in_a_report(guest, tool):
     assert guest.tallies()["register_writes"] == before["register_writes"]
     [advice] = [advice for advice in report["advice"] if "attach=" in advice["vdev"]]
 
-    testpmd = guest.start(["stdbuf", "-oL", "dpdk-testpmd", "-m", "128", "--no-huge",
+    testpmd = guest.start([*IN_ORDER, "dpdk-testpmd", "-m", "128", "--no-huge",
                            "--lcores=(0-1)@0", *advice["arguments"], "--", *TESTPMD,
                            "--forward-mode=txonly", "--burst=4", "--auto-start"])
     testpmd.expect(PROMPT)

@@ -4,7 +4,7 @@
 
 import re
 
-from guest_application import PROMPT, TESTPMD
+from guest_application import IN_ORDER, PROMPT, TESTPMD
 from plugin import until
 
 
@@ -40,7 +40,7 @@ def test_net_mlx5_receives_on_each_queue(guest):
     guest.reset("set wire sink")
     guest.link_up()
     guest.check("rm -rf /var/run/dpdk")
-    testpmd = guest.start(["stdbuf", "-oL", "dpdk-testpmd", "-m", "128", "--no-huge",
+    testpmd = guest.start([*IN_ORDER, "dpdk-testpmd", "-m", "128", "--no-huge",
                            "--lcores=(0-1)@0", "-a", guest.pci, "--", *TESTPMD, "--rxq=2",
                            "--txq=2", "--rss-udp", "--forward-mode=rxonly", "--auto-start"])
     testpmd.expect(PROMPT)
