@@ -135,7 +135,7 @@ const struct pattern device_patterns[] = {
 	{&health, FOLLOWS, "fw_ver", "raw fw_ver " HEX(raw_fw_ver), .words_before = 1},
 	{&health, FOLLOWS, "fw_ver", "fw_ver " TEXT(fw_ver, "\\d+\\.\\d+\\.\\d+")},
 	{&health, FOLLOWS, "fw_ver", "fw_ver " HEX_0X(raw_fw_ver)},
-	{&health, FOLLOWS, "time", "time" IS DEC(assert_time) "(?=[\\s\\S]{0,200}?hw_id)"},
+	{&health, FOLLOWS, "time", "time" IS DEC(assert_time) "(?![.:]\\d)(?=[\\s\\S]{0,200}?hw_id)"},
 	HEALTH(FOLLOWS, "hw_id", hw_id),
 	HEALTH_BIT(rfr),
 	HEALTH_BIT(crr),

@@ -63,7 +63,8 @@ def newest(releases: list[str]) -> str:
 def download(cache: Path) -> str:
     releases = PACKAGE.findall(call("apt-cache", "pkgnames", "linux-image-6.12"))
     if not releases:
-        raise RigError("apt knows no linux-image-6.12*-amd64-unsigned; run apt-get update")
+        raise RigError("apt knows no linux-image-6.12*-amd64-unsigned; add bookworm-security to "
+                       "its sources, and run apt-get update")
     release = newest(releases)
     with tempfile.TemporaryDirectory(dir=cache) as name:
         work = Path(name)
