@@ -28,6 +28,11 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not os.environ.get("NICDIAG_FULL"):
+        pytest.skip("slow: devtools/test --full runs it")
+
+
 @pytest.fixture(scope="session")
 def build():
     """The build directory."""

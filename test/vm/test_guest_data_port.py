@@ -8,6 +8,8 @@ import pytest
 from guest_application import Testpmd, install_plugin
 from plugin import until
 
+pytestmark = pytest.mark.slow
+
 DRIVERS = pytest.mark.parametrize("driver", ["mlx5_core", "vfio-pci"])
 
 

@@ -9,6 +9,8 @@ import pytest
 from guest_application import IN_ORDER, PROMPT, TESTPMD, install_plugin
 from plugin import until
 
+pytestmark = pytest.mark.slow
+
 
 def doctor(guest, tool, *options, prefix=()):
     result = guest.run([*prefix, tool, "doctor", "--json", *options], timeout=300)

@@ -4,6 +4,7 @@
 
 import re
 
+import pytest
 from guest_application import Testpmd, install_plugin
 from plugin import until
 
@@ -56,6 +57,7 @@ def test_attached_to_a_net_mlx5_port_that_is_sending(guest):
     app.quit()
 
 
+@pytest.mark.slow
 def test_the_driver_is_unbound_and_bound_again(guest):
     guest.reset()
     app = Testpmd(guest, f"dev={guest.pci},{FAST}")
@@ -76,6 +78,7 @@ def test_the_driver_is_unbound_and_bound_again(guest):
     app.quit()
 
 
+@pytest.mark.slow
 def test_without_privileges_it_says_what_is_missing(guest):
     guest.reset()
     app = Testpmd(guest, f"dev={guest.pci},{FAST}",
@@ -90,6 +93,7 @@ def test_without_privileges_it_says_what_is_missing(guest):
     app.quit()
 
 
+@pytest.mark.slow
 def test_a_secondary_process_reads_the_xstats_and_harms_nothing(guest):
     guest.reset()
     guest.hugepages(80)
@@ -107,6 +111,7 @@ def test_a_secondary_process_reads_the_xstats_and_harms_nothing(guest):
     guest.hugepages(0)
 
 
+@pytest.mark.slow
 def test_under_vfio_testpmd_outlives_bad_health_and_a_hung_command(guest):
     guest.reset("set registers refused", driver="vfio-pci")
     app = Testpmd(guest, f"dev={guest.pci},{FAST}", service=True)

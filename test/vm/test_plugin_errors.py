@@ -4,6 +4,7 @@
 
 import json
 
+import pytest
 from guest_application import Application, Testpmd
 from plugin import until
 
@@ -38,6 +39,7 @@ def test_the_example_provokes_four_errors_on_soft_roce(guest, build):
     assert [event["flushes"] for event in app.trace("flushes")] == [3] * 4
 
 
+@pytest.mark.slow
 def test_a_failed_qp_is_found_by_a_watch_and_by_another_process(guest, build):
     guest.reset(driver=None)
     name = guest.soft_roce()
@@ -56,6 +58,7 @@ def test_a_failed_qp_is_found_by_a_watch_and_by_another_process(guest, build):
     scanner.quit()
 
 
+@pytest.mark.slow
 def test_devx_events_arrive_through_the_kernel_until_unwatched(guest, build):
     guest.reset()
     name = guest.check(f"ls /sys/bus/pci/devices/{guest.pci}/infiniband").strip()

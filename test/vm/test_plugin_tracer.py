@@ -4,6 +4,7 @@
 
 import re
 
+import pytest
 from guest_application import Testpmd
 from plugin import until
 
@@ -84,6 +85,7 @@ def test_ownership_is_contested_with_the_kernel(guest):
     assert guest.tallies()["dma_faults"] == guest.tallies()["live_keys_destroyed"] == 0
 
 
+@pytest.mark.slow
 def test_the_kernel_traces_again_after_we_release_a_tracer_that_it_had_lost(guest):
     guest.reset("owner tool")
     guest.model("owner none event=off")
@@ -96,6 +98,7 @@ def test_the_kernel_traces_again_after_we_release_a_tracer_that_it_had_lost(gues
         assert_kernel_traces(guest)
 
 
+@pytest.mark.slow
 def test_a_dump_arrives_whole_and_the_cached_one_is_saved_first(guest):
     guest.reset()
     app = Testpmd(guest, DEV)

@@ -4,6 +4,7 @@
 
 import re
 
+import pytest
 from guest_application import IN_ORDER, PROMPT, TESTPMD
 from plugin import until
 
@@ -21,6 +22,7 @@ def test_mlx5_core_and_mlx5_ib_bind_and_leave_nothing_behind(guest):
     assert guest.kernel_faults() == ""
 
 
+@pytest.mark.slow
 def test_the_kernels_netdev_receives(guest):
     def udp_counts():
         names, values = re.findall(r"(?m)^Udp: (.*)", guest.check("cat /proc/net/snmp"))
@@ -36,6 +38,7 @@ def test_the_kernels_netdev_receives(guest):
     assert int(guest.check(f"cat /sys/class/net/{netdev}/statistics/rx_bytes")) == 40 * 700
 
 
+@pytest.mark.slow
 def test_net_mlx5_receives_on_each_queue(guest):
     guest.reset("set wire sink")
     guest.link_up()
