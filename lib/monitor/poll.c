@@ -111,15 +111,16 @@ run_timers(struct monitor *monitor, uint64_t now)
 static bool
 run_step(struct monitor *monitor)
 {
-	bool worked = false;
+	bool has_records = fifo_peek(&monitor->records) != NULL, worked = has_records;
 
-	if (fifo_peek(&monitor->records) != NULL) {
+	/* Errors first, since a record may tell of the recovery from one. */
+	if (has_records) {
+		drain_errors(monitor);
 		drain_records(monitor, &monitor->records);
-		worked = true;
 	}
 	for (unsigned int i = 0; i < monitor->poller_count; i++)
 		worked |= monitor->pollers[i]->ops->poll(monitor->pollers[i]);
-	if (fifo_peek(&monitor->errors) != NULL) {
+	if (!has_records && fifo_peek(&monitor->errors) != NULL) {
 		drain_errors(monitor);
 		worked = true;
 	}

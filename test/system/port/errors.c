@@ -100,7 +100,8 @@ each_way_of_failing_is_one_record(void **state __rte_unused)
 			model("%s %s", send ? "tx" : "rx", ways[i].line);
 			if (strcmp(ways[i].line, "fatal") != 0)
 				offer(0, 1);
-			WAIT_FOR(discard_arrivals() == 0 && rig.recoveries.count > made);
+			WAIT_FOR(discard_arrivals() == 0 && rig.recoveries.count > made &&
+				 rig.errors.count > made);
 			assert_int_equal(error->cause, ways[i].cause);
 			assert_int_equal(error->queue_type, send ? FAULT_QUEUE_SQ : FAULT_QUEUE_RQ);
 			exchange(100);
