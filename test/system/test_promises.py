@@ -67,9 +67,9 @@ def test_arguments_and_symbols(plugin):
 def test_the_tools_flags_and_json(tool, tmp_path):
     def keys(name, *arguments):
         text = output(tool, name, "--json", *arguments)
-        lines = name == "decode"
-        return paths([json.loads(line) for line in text.splitlines()] if lines else json.loads(text),
-                     name)
+        if name == "decode":
+            return paths([json.loads(line) for line in text.splitlines()], name)
+        return paths(json.loads(text), name)
 
     journal = tmp_path / "journal"
     journal.write_bytes(lzma.decompress((TESTS / "fixtures/journal-v1.xz").read_bytes()))
@@ -82,7 +82,8 @@ def test_the_tools_flags_and_json(tool, tmp_path):
               *keys("decode", TESTS / "fixtures/capture-v1.bin"),
               *keys("doctor", "--dev", "model", "--plugin", "/nonexistent"),
               *keys("doctor", "--self-test", "--dev", "model"), *keys("explain", "--vendor", "81"),
-              *(key for log in TESTS.glob("fuzz/corpus/explain/*") for key in keys("explain", log))])
+              *(key for log in TESTS.glob("fuzz/corpus/explain/*")
+                for key in keys("explain", log))])
 
 
 def test_what_a_running_plugin_offers(testpmd, tool, tmp_path):
