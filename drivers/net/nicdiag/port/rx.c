@@ -302,7 +302,7 @@ receive_run(struct port_queue *queue, uint32_t index, struct rte_mbuf **packets,
 		packets[received] = mbuf;
 	}
 	if (plain)
-		rte_memcpy(packets, mbufs, received * sizeof(*packets));
+		rte_memcpy(packets, mbufs, received * sizeof(void *));
 	queue->tail += received << log_segments;
 	port_count(&queue->counters->packets, received);
 	port_count(&queue->counters->bytes, bytes);

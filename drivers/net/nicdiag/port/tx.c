@@ -208,7 +208,7 @@ post_plain(struct port_queue *queue, struct rte_mbuf **packets, uint32_t count)
 
 	count = MIN(MIN(count, room_of(queue)), port_run_length(queue, queue->head));
 	/* The slots of those that are not posted stay free. */
-	rte_memcpy(&queue->mbufs[queue->head & queue->mask], packets, count * sizeof(*packets));
+	rte_memcpy(&queue->mbufs[queue->head & queue->mask], packets, count * sizeof(void *));
 	for (posted = 0; posted < count; posted++) {
 		const struct rte_mbuf *packet = packets[posted];
 		uintptr_t address = rte_pktmbuf_mtod(packet, uintptr_t);
