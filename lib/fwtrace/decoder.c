@@ -47,8 +47,10 @@ struct fwtrace_decoder {
 	struct assembly **ready_end;
 	struct fwtrace_counts counts;
 	struct catalog catalog;
-	/* The block, then zeros for gather() to read. */
-	uint64_t events[FWTRACE_BLOCK_EVENTS + FORMAT_MAX_WORDS];
+	/* From survey(), big-endian. What lies beyond the block is only read over. */
+	uint32_t tags[FWTRACE_BLOCK_EVENTS + 1];
+	uint32_t words[FWTRACE_BLOCK_EVENTS + FORMAT_MAX_WORDS];
+	uint32_t followed; /* a bit for each event */
 	struct assembly *untimed[FWTRACE_BLOCK_EVENTS]; /* begun since the last timestamp */
 	struct assembly *open[EVENT_ID_TIMESTAMP]; /* by event id, newest first */
 	struct assembly pool[POOL_SIZE];
@@ -149,7 +151,7 @@ deliver(struct fwtrace_decoder *decoder, struct fwtrace_sink *sink)
 static void
 set_times(struct fwtrace_decoder *decoder, uint64_t ticks, uint8_t flags)
 {
-	for (unsigned int i = 0; i < decoder->untimed_count; i++) {
+	for (unsigned int i = decoder->untimed_count; i-- > 0;) {
 		struct fwtrace_message *message = &decoder->untimed[i]->message;
 		uint64_t age = (ticks - message->ticks) & EVENT_TICKS_MASK;
 
@@ -230,44 +232,59 @@ begin(struct fwtrace_decoder *decoder, const uint64_t *slot, const uint64_t *end
 }
 
 /*
- * Copies the words of the eight events at @slot, and returns how many are a head and its arguments
- * in order, with equal lost bits. It compiles to vector code, without a branch to mispredict.
+ * Keeps the block's words apart, and notes each event that goes on from the one before it: the next
+ * tdsn of the same message, with the same lost bit. It compiles to vector code, without a branch.
  */
-static inline unsigned int
-gather(uint32_t *restrict words, const uint64_t *restrict slot)
+static inline void
+survey(struct fwtrace_decoder *restrict decoder, const struct fwtrace_block *restrict block)
 {
-	static const uint32_t bits[] = {1, 2, 4, 8, 16, 32, 64, 128};
-	const aliased_word *halves = (const aliased_word *)slot;
-	uint32_t strangers = 1 << UTIL_DIM(bits);
+#define FOUR_BITS(first) 1U << (first), 2U << (first), 4U << (first), 8U << (first)
+	static const uint32_t bits[FWTRACE_BLOCK_EVENTS] = {
+		FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
+		FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28),
+	};
+	const aliased_word *halves = (const aliased_word *)block->events;
+	uint32_t *tags = decoder->tags;
+	uint32_t followed = 0;
 
-	for (uint32_t tdsn = 0; tdsn < UTIL_DIM(bits); tdsn++) {
-		uint32_t difference = (halves[2 * tdsn] ^ halves[0]) & htobe32(EVENT_TAG_MASK);
-
-		strangers |= bits[tdsn] & -(uint32_t)(difference != htobe32(1) * tdsn);
-		words[tdsn] = halves[2 * tdsn + 1];
+	for (size_t i = 0; i < FWTRACE_BLOCK_EVENTS; i++) {
+		tags[i] = halves[2 * i] & htobe32(EVENT_TAG_MASK);
+		decoder->words[i] = halves[2 * i + 1];
 	}
-	return __builtin_ctz(strangers);
+	for (size_t i = 0; i < FWTRACE_BLOCK_EVENTS; i++)
+		followed |= bits[i] & -(uint32_t)(tags[i] + htobe32(1) == tags[i + 1]);
+	decoder->followed = followed & ~(UINT32_C(1) << EVENT_LAST);
 }
 
-/* The usual case in one step: a message in one piece. Returns how many events it took, or 0. */
+/* The usual case in one step: a head and its arguments in order. Returns how many events, or 0. */
 static inline unsigned int
-add_whole_message(struct fwtrace_decoder *decoder, const uint64_t *slot)
+add_run(struct fwtrace_decoder *decoder, uint64_t event, size_t index)
 {
-	uint64_t event = be64toh(*slot);
+	struct assembly **link = &decoder->open[event_id(event)];
 	const struct format *format;
 	struct assembly *assembly;
-	unsigned int count;
+	unsigned int arguments;
 
-	if (event_tdsn(event) != 0 || event_lost(event) || decoder->open[event_id(event)] != NULL)
+	if ((event & EVENT_LOST_OR_ARGUMENT) != 0 || *link != NULL)
 		return 0;
-	count = gather(decoder->free->words, slot);
+	arguments = __builtin_ctz(~(decoder->followed >> index) | 1U << FORMAT_MAX_WORDS);
 	format = catalog_format(&decoder->catalog, (uint32_t)event);
-	if (format == NULL || count != 1U + format->words)
+	if (format == NULL || arguments > format->words)
 		return 0;
 	assembly = allocate(decoder, event, format);
-	assembly->awaited = 0;
-	make_ready(decoder, assembly);
-	return count;
+	memcpy(assembly->words, &decoder->words[index], (1 + FORMAT_MAX_WORDS) * sizeof(uint32_t));
+	if (__builtin_expect(arguments == format->words, 1)) {
+		assembly->awaited = 0;
+		make_ready(decoder, assembly);
+	} else {
+		assembly->tmsn = event_tmsn(event);
+		assembly->present = (2U << arguments) - 1;
+		assembly->awaited = (2U << format->words) - 1 - assembly->present;
+		assembly->last_block = decoder->block_number;
+		assembly->next = NULL;
+		*link = assembly;
+	}
+	return 1 + arguments;
 }
 
 static void
@@ -331,18 +348,19 @@ is_unwritten(const struct fwtrace_decoder *decoder, uint64_t event)
 
 /* Returns how many events it took. */
 static inline unsigned int
-add_events(struct fwtrace_decoder *decoder, const uint64_t *slot, const uint64_t *end,
+add_events(struct fwtrace_decoder *decoder, const struct fwtrace_block *block, size_t index,
 	   struct fwtrace_sink *sink)
 {
-	uint64_t event = be64toh(*slot);
+	uint64_t event = be64toh(block->events[index]);
 	unsigned int taken;
 
 	if (event_id(event) - decoder->first_id < decoder->id_count) {
-		taken = add_whole_message(decoder, slot);
+		taken = add_run(decoder, event, index);
 		if (taken > 0)
 			return taken;
 		if (!is_unwritten(decoder, event))
-			add_string_event(decoder, slot, end);
+			add_string_event(decoder, &block->events[index],
+					 &block->events[FWTRACE_BLOCK_EVENTS]);
 	} else if (event_is_timestamp(event)) {
 		decoder->last_ticks = timestamp_ticks(event);
 		set_times(decoder, decoder->last_ticks,
@@ -360,11 +378,9 @@ void
 fwtrace_decode(struct fwtrace_decoder *decoder, const struct fwtrace_block *block,
 	       struct fwtrace_sink *sink)
 {
-	const uint64_t *end = decoder->events + FWTRACE_BLOCK_EVENTS;
-
-	memcpy(decoder->events, block, sizeof(*block));
-	for (const uint64_t *slot = decoder->events; slot < end;)
-		slot += add_events(decoder, slot, end, sink);
+	survey(decoder, block);
+	for (size_t index = 0; index < FWTRACE_BLOCK_EVENTS;)
+		index += add_events(decoder, block, index, sink);
 	if (!event_is_timestamp(be64toh(block->events[EVENT_LAST]))) {
 		/* The best guess is that they came soon after the last timestamp. */
 		set_times(decoder, decoder->last_ticks + EVENT_TICKS_MASK, FWTRACE_APPROXIMATE);
@@ -381,4 +397,14 @@ fwtrace_flush(struct fwtrace_decoder *decoder, struct fwtrace_sink *sink)
 {
 	sweep(decoder, true);
 	deliver(decoder, sink);
+}
+
+bool
+fwtrace_is_waiting(const struct fwtrace_decoder *decoder)
+{
+	for (unsigned int i = 0; i < decoder->id_count; i++) {
+		if (decoder->open[decoder->first_id + i] != NULL)
+			return true;
+	}
+	return false;
 }

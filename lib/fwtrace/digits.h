@@ -20,6 +20,7 @@
 
 /* The compiler maps these to SSE2 or NEON registers. */
 typedef uint64_t digits_vector __attribute__((vector_size(16)));
+typedef uint32_t digits_words __attribute__((vector_size(16)));
 typedef int8_t digits_bytes __attribute__((vector_size(16)));
 
 /* One instruction, spelled out because GCC has no __builtin_shufflevector() before version 12. */
@@ -51,6 +52,35 @@ digits_hex(char *out, uint64_t value, unsigned int least, char letter)
 	return out + sizeof(text) - zeros;
 }
 
+/* Writes eight digits as @text has them, without the first @skip bits. */
+static inline char *
+digits_put_text(char *out, uint64_t text, unsigned int skip)
+{
+	text = htole64(text >> skip);
+	memcpy(out, &text, sizeof(text));
+	return out + sizeof(text) - skip / 8;
+}
+
+/* The bits of the leading zeros in eight @digits, one to a byte, of which @least must stay. */
+static inline unsigned int
+digits_zeros(uint64_t digits, unsigned int least)
+{
+	return __builtin_ctzll(digits | UINT64_C(1) << (-8 * least & 63)) & ~7U;
+}
+
+/* "%.*x" of a big-endian word, whose bytes are in the order of their digits. @least is 1 to 8. */
+static inline char *
+digits_hex_word(char *out, uint32_t word, unsigned int least)
+{
+	digits_vector packed = (digits_vector)(digits_words){word};
+	digits_bytes digits =
+		digits_interleave((digits_bytes)(packed >> 4), (digits_bytes)packed) & 0x0f;
+	digits_bytes text = digits + '0' + ((digits > 9) & ('a' - '0' - 10));
+
+	return digits_put_text(out, le64toh(((digits_vector)text)[0]),
+			       digits_zeros(le64toh(((digits_vector)digits)[0]), least));
+}
+
 static inline char *
 digits_hex_byte(char *out, uint8_t value)
 {
@@ -60,16 +90,6 @@ digits_hex_byte(char *out, uint8_t value)
 	out += value >= 16;
 	*out = digits[value % 16];
 	return out + 1;
-}
-
-/* Writes the eight decimal @digits, one to a byte, without the first @skip. */
-static inline char *
-digits_put(char *out, uint64_t digits, unsigned int skip)
-{
-	uint64_t text = htole64((digits + DIGITS_EACH('0')) >> 8 * skip);
-
-	memcpy(out, &text, sizeof(text));
-	return out + sizeof(text) - skip;
 }
 
 /* Spreads a value below 1e8 over eight bytes, by dividing two and then four parts at once. */
@@ -84,31 +104,26 @@ digits_spread(uint32_t value)
 	return (twos << 8) - tens * ((10 << 8) - 1);
 }
 
+/* "%.*u" of a value below 1e8. @least is 1 to 8. */
 static inline char *
-digits_decimal(char *out, uint32_t value)
+digits_group(char *out, uint32_t value, unsigned int least)
 {
-	uint32_t high = value / DIGITS_1E8;
-	uint64_t low = digits_spread(value % DIGITS_1E8);
+	uint64_t digits = digits_spread(value);
 
-	*out = (char)('0' + high / 10);
-	out += high > 9;
-	*out = (char)('0' + high % 10);
-	out += high > 0;
-	/* The last digit is never skipped, nor any after a high one. */
-	return digits_put(out, low, __builtin_ctzll(low | UINT64_C(1) << 56 | (high > 0)) / 8U);
+	return digits_put_text(out, digits + DIGITS_EACH('0'), digits_zeros(digits, least));
 }
 
 static inline char *
-digits_decimal64(char *out, uint64_t value)
+digits_decimal(char *out, uint64_t value)
 {
 	uint32_t groups[2];
 	unsigned int count = 0;
 
-	for (; value > UINT32_MAX; value /= DIGITS_1E8)
+	for (; value >= DIGITS_1E8; value /= DIGITS_1E8)
 		groups[count++] = value % DIGITS_1E8;
-	out = digits_decimal(out, value);
+	out = digits_group(out, value, 1);
 	while (count-- > 0)
-		out = digits_put(out, digits_spread(groups[count]), 0);
+		out = digits_group(out, groups[count], 8);
 	return out;
 }
 

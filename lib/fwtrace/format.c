@@ -97,7 +97,9 @@ simplify_integer(struct conversion *conversion)
 	if (digits == 0 || conversion->width > digits)
 		return;
 	if (hex && digits <= 16) {
-		conversion->kind = CONVERT_HEX;
+		bool word = conversion->letter == 'x' && conversion->bits == 32 && digits <= 8;
+
+		conversion->kind = word ? CONVERT_HEX_WORD : CONVERT_HEX;
 		conversion->precision = digits;
 	} else if (!hex && conversion->letter != 'o' && digits == 1 && conversion->bits == 32) {
 		conversion->kind = CONVERT_DECIMAL;

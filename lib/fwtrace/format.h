@@ -18,6 +18,7 @@
 
 enum conversion_kind {
 	/* The usual ones, which need only their digits: at least `precision` of them for hex. */
+	CONVERT_HEX_WORD, /* 32 bits, in lower case, in at most eight digits */
 	CONVERT_HEX,
 	CONVERT_DECIMAL,
 	/* Anything else that C allows. */

@@ -49,6 +49,13 @@ enum fwtrace_read {
 struct fwtrace_ring *fwtrace_ring_create(void *buffer, size_t size);
 void fwtrace_ring_destroy(struct fwtrace_ring *ring);
 
+/* An idle ring stays so until this changes. */
+static inline const uint64_t *
+fwtrace_ring_watched(const struct fwtrace_ring *ring)
+{
+	return ring->watched;
+}
+
 /* True if fwtrace_ring_read() would find nothing. */
 static inline bool
 fwtrace_ring_idle(const struct fwtrace_ring *ring)
@@ -132,6 +139,9 @@ void fwtrace_decode(struct fwtrace_decoder *decoder, const struct fwtrace_block 
 
 /* Delivers the messages that still wait for arguments. For a gap, a restart and the end. */
 void fwtrace_flush(struct fwtrace_decoder *decoder, struct fwtrace_sink *sink);
+
+/* Whether there are any such messages. */
+bool fwtrace_is_waiting(const struct fwtrace_decoder *decoder);
 
 /* Since the decoder was created. */
 const struct fwtrace_counts *fwtrace_counts(const struct fwtrace_decoder *decoder);

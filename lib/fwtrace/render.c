@@ -28,7 +28,7 @@ static inline char *
 put_chunks(char *out, const char *text, size_t length)
 {
 	memcpy(out, text, FORMAT_CHUNK);
-	for (size_t done = FORMAT_CHUNK; done < length; done += FORMAT_CHUNK)
+	for (size_t done = FORMAT_CHUNK; __builtin_expect(done < length, 0); done += FORMAT_CHUNK)
 		memcpy(out + done, text + done, FORMAT_CHUNK);
 	return out + length;
 }
@@ -87,7 +87,7 @@ put_digits(char *out, char letter, uint64_t value)
 {
 	if (letter == 'x' || letter == 'X')
 		return digits_hex(out, value, 1, letter);
-	return letter == 'o' ? digits_octal(out, value) : digits_decimal64(out, value);
+	return letter == 'o' ? digits_octal(out, value) : digits_decimal(out, value);
 }
 
 /* Writes the sign or the 0x, and leaves the magnitude in @value. */
@@ -187,13 +187,21 @@ put_general(char *out, const struct conversion *conversion, const uint32_t *word
 	}
 }
 
-static inline char *
-put_decimal(char *out, uint32_t word, char letter)
+__attribute__((noinline)) static char *
+put_long_decimal(char *out, uint32_t word, char letter)
 {
 	uint32_t negative = word >> 31 & (letter != 'u');
 
 	*out = '-';
 	return digits_decimal(out + negative, (word ^ -negative) + negative);
+}
+
+static inline char *
+put_decimal(char *out, uint32_t word, char letter)
+{
+	if (word < DIGITS_1E8)
+		return digits_group(out, word, 1);
+	return put_long_decimal(out, word, letter);
 }
 
 /* With @checked false, no argument is missing and the text is known to fit. */
@@ -212,11 +220,13 @@ put_format(char *out, const struct format *format, const struct assembly *assemb
 		literal += length;
 		if (checked && (assembly->awaited >> next->first_word & ((1U << next->words) - 1)))
 			out = PUT_CONSTANT(out, FORMAT_MISSING);
+		else if (next->kind == CONVERT_HEX_WORD)
+			out = digits_hex_word(out, *words, next->precision);
+		else if (next->kind == CONVERT_DECIMAL)
+			out = put_decimal(out, be32toh(*words), next->letter);
 		else if (next->kind == CONVERT_HEX)
 			out = digits_hex(out, get_value(words, next->bits), next->precision,
 					 next->letter);
-		else if (next->kind == CONVERT_DECIMAL)
-			out = put_decimal(out, be32toh(*words), next->letter);
 		else
 			out = put_general(out, next, words, assembly->catalog);
 		if (checked && out >= limit)
