@@ -78,16 +78,21 @@ devx_eq_ring(const struct devx_eq *eq)
 				    prm_place(PRM_EQ_DOORBELL_CONSUMER, eq->consumer));
 }
 
+static inline bool
+devx_eq_is_empty(const struct devx_eq *eq)
+{
+	uint32_t word = devx_load_owner_word(devx_eq_entry(eq, eq->consumer), PRM_EQE_OWNER);
+
+	return prm_extract(word, PRM_EQE_OWNER) != (eq->consumer >> DEVX_EQ_LOG_SIZE & 1);
+}
+
 /* Takes the next event, if there is one. Any one thread; no system call. */
 static inline bool
 devx_eq_poll(struct devx_eq *eq, uint8_t eqe[PRM_EQE_BYTES])
 {
-	const uint8_t *entry = devx_eq_entry(eq, eq->consumer);
-	uint32_t word = devx_load_owner_word(entry, PRM_EQE_OWNER);
-
-	if (prm_extract(word, PRM_EQE_OWNER) != (eq->consumer >> DEVX_EQ_LOG_SIZE & 1))
+	if (devx_eq_is_empty(eq))
 		return false;
-	memcpy(eqe, entry, PRM_EQE_BYTES);
+	memcpy(eqe, devx_eq_entry(eq, eq->consumer), PRM_EQE_BYTES);
 	eq->consumer++;
 	devx_eq_ring(eq);
 	return true;

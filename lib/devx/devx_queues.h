@@ -21,16 +21,29 @@ int devx_cq_create(struct devx *devx, struct devx_cq *cq, unsigned int log_size,
 		   struct util_error *error);
 int devx_cq_destroy(struct devx *devx, struct devx_cq *cq, struct util_error *error);
 
+/* Where the next CQE is, or will be. */
+static inline const uint8_t *
+devx_cq_entry(const struct devx_cq *cq)
+{
+	return cq->ring + (size_t)(cq->consumer & ((1U << cq->log_size) - 1)) * PRM_CQE_BYTES;
+}
+
+static inline bool
+devx_cq_is_empty(const struct devx_cq *cq)
+{
+	uint32_t word = devx_load_owner_word(devx_cq_entry(cq), PRM_CQE_OWNER);
+
+	return prm_extract(word, PRM_CQE_OWNER) != (cq->consumer >> cq->log_size & 1) ||
+	       prm_extract(word, PRM_CQE_OPCODE) == PRM_CQE_INVALID;
+}
+
 /* Takes the next CQE, or returns NULL. It stays valid until devx_cq_ring(). */
 static inline const uint8_t *
 devx_cq_next(struct devx_cq *cq)
 {
-	const uint8_t *cqe =
-		cq->ring + (size_t)(cq->consumer & ((1U << cq->log_size) - 1)) * PRM_CQE_BYTES;
-	uint32_t word = devx_load_owner_word(cqe, PRM_CQE_OWNER);
+	const uint8_t *cqe = devx_cq_entry(cq);
 
-	if (prm_extract(word, PRM_CQE_OWNER) != (cq->consumer >> cq->log_size & 1) ||
-	    prm_extract(word, PRM_CQE_OPCODE) == PRM_CQE_INVALID)
+	if (devx_cq_is_empty(cq))
 		return NULL;
 	cq->consumer++;
 	return cqe;

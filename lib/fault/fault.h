@@ -9,6 +9,8 @@
 #ifndef FAULT_H
 #define FAULT_H
 
+#include <string.h>
+
 #include "util.h"
 
 #define FAULT_RAW_SIZE 64 /* a CQE, an EQE, a WQE's first block or a health buffer */
@@ -129,6 +131,27 @@ struct fault_error {
 	uint8_t raw[FAULT_RAW_SIZE]; /* the CQE, the EQE or Gaudi's word */
 	uint8_t wqe[FAULT_RAW_SIZE];
 };
+
+/* How many of its first bytes hold anything: most errors come without a WQE, or any raw bytes. */
+static inline size_t
+fault_error_size(const struct fault_error *error)
+{
+	if (error->wqe_length != 0)
+		return sizeof(*error);
+	return error->raw_length != 0 ? offsetof(struct fault_error, wqe)
+				      : offsetof(struct fault_error, raw);
+}
+
+/* Copies only those. */
+static inline void
+fault_error_copy(struct fault_error *to, const struct fault_error *from)
+{
+	memcpy(to, from, offsetof(struct fault_error, raw));
+	if ((from->raw_length | from->wqe_length) != 0)
+		memcpy(to->raw, from->raw, sizeof(to->raw));
+	if (from->wqe_length != 0)
+		memcpy(to->wqe, from->wqe, sizeof(to->wqe));
+}
 
 /* Each of these overwrites all of @error, and returns false if its input is no error. */
 bool fault_from_cqe(struct fault_error *error, const void *cqe);

@@ -89,6 +89,7 @@ void journal_close(struct journal *journal);
 
 /* The writer's side, which makes no system call. Appending sets record->seq. */
 uint64_t journal_append(struct journal *journal, struct record *record); /* returns its place */
+void journal_append_messages(struct journal *journal, struct record *records, unsigned int count);
 /* Updates the count in the QP error at @place, unless that has been overwritten. */
 void journal_set_flushes(struct journal *journal, uint64_t place, uint32_t flushes);
 void journal_set_fw_ver(struct journal *journal, const char *fw_ver);

@@ -6,6 +6,8 @@
 
 #include "journal_format.h"
 
+#define PREFETCH_SLOTS 16 /* ahead of the writer: a batch of messages */
+
 /*
  * Release: whoever sees a word also sees every word stored before it. A slot's tag goes first, so
  * a reader that has copied any new word then finds a new tag; its lane's count goes last, so a
@@ -20,16 +22,34 @@ store(void *to, uint64_t word)
 static inline void
 store_words(void *to, const void *from, size_t size)
 {
-#pragma GCC unroll 4
+#pragma GCC unroll 32
 	for (size_t i = 0; i < size / sizeof(journal_word); i++)
 		store((journal_word *)to + i, ((const journal_word *)from)[i]);
 }
 
-/* A lane is larger than the core's cache, and the next record is likely to be of this size. */
+/* In pieces of the least size that a record has. The last overlaps the one before it. */
+static inline void
+store_record(char *to, const char *from, size_t size)
+{
+	size_t last = size - RECORD_HEAD_SIZE;
+
+	if (__builtin_constant_p(size)) {
+		store_words(to, from, size);
+		return;
+	}
+	for (size_t done = 0; done < last; done += RECORD_HEAD_SIZE)
+		store_words(to + done, from + done, RECORD_HEAD_SIZE);
+	store_words(to + last, from + last, RECORD_HEAD_SIZE);
+}
+
+/* A lane is larger than the core's cache, and the next records are likely to be of this size. */
 static inline void
 prefetch_slot(const char *slot, size_t size)
 {
-	for (size_t done = 0; done < SLOT_OVERHEAD + size; done += UTIL_CACHE_LINE)
+	__builtin_prefetch(slot, 1);
+	__builtin_prefetch(slot + UTIL_CACHE_LINE, 1);
+	for (size_t done = 2 * UTIL_CACHE_LINE; done < SLOT_OVERHEAD + size;
+	     done += UTIL_CACHE_LINE)
 		__builtin_prefetch(slot + done, 1);
 }
 
@@ -71,26 +91,60 @@ lane_of(const struct record *record)
 	}
 }
 
-uint64_t
-journal_append(struct journal *journal, struct record *record)
+__attribute__((always_inline)) static inline uint64_t
+append(struct journal *journal, struct record *record, enum journal_lane lane, size_t size)
 {
 	struct journal_progress *progress = &journal->header->progress;
-	enum journal_lane lane = lane_of(record);
 	struct journal_head *head = &progress->heads[lane];
 	uint64_t position = head->count;
 	char *slot = journal->bytes + slot_offset(lane, position);
-	size_t size = record_size(record);
 	uint64_t tag = slot_tag(position, size);
 
-	prefetch_slot(journal->bytes + slot_offset(lane, position + 1), size);
+	prefetch_slot(journal->bytes + slot_offset(lane, position + PREFETCH_SLOTS), size);
 	record->seq = progress->seq + 1;
 	store(slot + offsetof(struct journal_slot, tag), tag);
-	store_words(slot + SLOT_OVERHEAD, record, size);
+	store_record(slot + SLOT_OVERHEAD, (const char *)record, size);
 	store(slot + offsetof(struct journal_slot, checksum), slot_checksum(tag, record, size));
 	store(&head->count, position + 1);
 	store(&head->inverse, ~(position + 1));
 	store(&progress->seq, record->seq);
 	return position * JOURNAL_LANES + lane;
+}
+
+/* What comes in floods has code of its own, in which the lane or the size is a constant. */
+
+void
+journal_append_messages(struct journal *journal, struct record *records, unsigned int count)
+{
+	for (struct record *record = records; record < records + count; record++)
+		append(journal, record, JOURNAL_TRACES, record_fw_size(record));
+}
+
+__attribute__((noinline, flatten)) static uint64_t
+append_error(struct journal *journal, struct record *record)
+{
+	const size_t bare = offsetof(struct record, error.raw);
+	size_t size = RECORD_HEAD_SIZE + fault_error_size(&record->error);
+
+	if (size == bare)
+		return append(journal, record, JOURNAL_ERRORS, bare);
+	if (size == bare + FAULT_RAW_SIZE)
+		return append(journal, record, JOURNAL_ERRORS, bare + FAULT_RAW_SIZE);
+	return append(journal, record, JOURNAL_ERRORS, RECORD_HEAD_SIZE + sizeof(record->error));
+}
+
+__attribute__((noinline)) static uint64_t
+append_other(struct journal *journal, struct record *record)
+{
+	return append(journal, record, lane_of(record), record_size(record));
+}
+
+uint64_t
+journal_append(struct journal *journal, struct record *record)
+{
+	if (record->kind == RECORD_QP_ERROR && record->error.cause != FAULT_CAUSE_FLUSHED)
+		return append_error(journal, record);
+	return append_other(journal, record);
 }
 
 void

@@ -24,7 +24,7 @@
 #define STUCK_NS (2 * NS_PER_SEC)
 #define MAX_LISTENERS 8
 
-/* An item of the error FIFO. */
+/* An error, as it leaves its FIFO. */
 struct error_report {
 	uint64_t time_ns;
 	struct fault_error error;
@@ -96,6 +96,7 @@ struct monitor {
 	bool stopped;
 	bool timers; /* something waits for the time to pass */
 	uint16_t record_flags;
+	struct tripwires wires;
 	unsigned int poller_count;
 	struct source *pollers[SOURCE_COUNT];
 	struct fold *fold;
@@ -191,7 +192,7 @@ coarse_now_ns(void)
 	return util_clock_ns(CLOCK_MONOTONIC_COARSE);
 }
 
-/* Poll step: the one way to the journal and the trace. Returns the record's place. */
+/* Poll step: the way to the journal and the trace, but for messages. Returns the record's place. */
 static inline uint64_t
 deliver(struct monitor *monitor, struct record *record)
 {
@@ -199,13 +200,25 @@ deliver(struct monitor *monitor, struct record *record)
 
 	record->flags |= monitor->record_flags;
 	place = journal_append(monitor->journal, record);
-	monitor->host.trace(monitor->host.arg, record);
+	monitor->host.trace(monitor->host.arg, record, 1);
 	return place;
 }
 
 void deliver_gap(struct monitor *monitor, enum record_gap_cause cause, uint64_t dropped);
 
+/* errors.c */
+
+int errors_init(struct monitor *monitor);
+/* Poll step. */
+void errors_drain(struct monitor *monitor);
+
 /* post.c: any thread. */
+
+static inline void
+count_drop(struct drops *drops)
+{
+	atomic_fetch_add_explicit(&drops->count, 1, memory_order_relaxed);
+}
 
 void post_notice(struct monitor *monitor, int level, const char *format, ...) UTIL_PRINTF(3);
 void post_gap(struct monitor *monitor, enum record_gap_cause cause);
@@ -218,14 +231,15 @@ bool post_message(struct monitor *monitor, const struct host_message *message, u
 
 /* Counts a message against trace_rate=, and returns whether it may be delivered. */
 bool messages_admit(struct monitor *monitor);
-/* Gives a message its wall-clock time. Until then its time_ns is that of its arrival. */
-void messages_deliver(struct monitor *monitor, struct record *record);
+/* Gives each its wall-clock time. Until then its time_ns is that of its arrival. */
+void messages_deliver(struct monitor *monitor, struct record *records, unsigned int count);
 /* Returns whether it still waits. */
 bool messages_tick(struct monitor *monitor, uint64_t now);
 
 /* fold.c: poll step. */
 
 struct fold *fold_create(void);
+void fold_prefetch(const struct fold *fold, uint32_t qpn);
 void fold_error(struct monitor *monitor, const struct error_report *report, uint64_t now);
 /* Returns whether anything still waits. */
 bool fold_tick(struct monitor *monitor, uint64_t now);

@@ -39,6 +39,20 @@ fifo_slot(const struct fifo *fifo, uint64_t position)
 	return (void *)(fifo->slots + (size_t)(position & (fifo->capacity - 1)) * fifo->stride);
 }
 
+/* What can come in floods leaves the last quarter of a FIFO to what explains the flood. */
+static inline uint32_t
+fifo_limit(const struct fifo *fifo, bool floods)
+{
+	return floods ? fifo->capacity - fifo->capacity / 4 : fifo->capacity;
+}
+
+/* Fetches the start of the item that is @ahead places after @item, unless the ring ends first. */
+static inline void
+fifo_prefetch(const struct fifo *fifo, const void *item, uint32_t ahead)
+{
+	__builtin_prefetch((const char *)item + (size_t)ahead * fifo->stride);
+}
+
 static inline bool
 fifo_has_room(struct fifo *fifo, uint64_t head, uint32_t limit)
 {
@@ -80,6 +94,13 @@ fifo_publish(void *item)
 
 	/* Release: the item is written before the consumer sees it. */
 	atomic_store_explicit(&slot->published, slot->position + 1, memory_order_release);
+}
+
+/* It changes when an empty FIFO gets an item. */
+static inline const _Atomic uint64_t *
+fifo_watched(const struct fifo *fifo)
+{
+	return &fifo_slot(fifo, atomic_load_explicit(&fifo->tail, memory_order_relaxed))->published;
 }
 
 /* The oldest item, or NULL. */

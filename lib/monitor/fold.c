@@ -102,7 +102,7 @@ deliver_error(struct monitor *monitor, const struct error_report *report, uint64
 			       ? RECORD_APPROXIMATE
 			       : 0;
 	record.flushes = (uint32_t)MIN(flushes, UINT32_MAX);
-	record.error = report->error;
+	fault_error_copy(&record.error, &report->error);
 	place = deliver(monitor, &record);
 	if (report->error.cause != FAULT_CAUSE_FLUSHED)
 		counter_add(&monitor->counters, COUNT_CAUSES + report->error.cause, 1);
@@ -138,7 +138,7 @@ settle_later(struct monitor *monitor, struct queue *queue, uint64_t now)
 	monitor->timers = true;
 }
 
-static void
+static inline void
 deliver_first(struct monitor *monitor, struct queue *queue, const struct error_report *report)
 {
 	queue->queue_type = report->error.queue_type;
@@ -159,9 +159,11 @@ release(struct monitor *monitor, struct queue *queue)
 }
 
 /* Ends the story of the queue's last failure. */
-static void
+static inline void
 conclude(struct monitor *monitor, struct queue *queue)
 {
+	if (queue->held == NULL && queue->flushes == 0)
+		return;
 	release(monitor, queue);
 	record_flushes(monitor, queue);
 	queue->flushes = 0;
@@ -214,11 +216,29 @@ hold(struct monitor *monitor, struct queue *queue, const struct error_report *re
 	return held;
 }
 
+static size_t
+first_way(uint32_t qpn)
+{
+	const uint32_t golden = 0x9e3779b1;
+
+	return (size_t)WAYS * (qpn * golden >> (32 - LOG_SETS));
+}
+
+/* Most sets have no more than their first ways in use. */
+void
+fold_prefetch(const struct fold *fold, uint32_t qpn)
+{
+	const char *set = (const char *)&fold->queues[first_way(qpn)];
+
+	__builtin_prefetch(set);
+	__builtin_prefetch(set + UTIL_CACHE_LINE);
+	__builtin_prefetch(set + 2 * UTIL_CACHE_LINE);
+}
+
 static struct queue *
 find_queue(struct monitor *monitor, uint32_t qpn)
 {
-	const uint32_t golden = 0x9e3779b1;
-	struct queue *set = &monitor->fold->queues[WAYS * (qpn * golden >> (32 - LOG_SETS))];
+	struct queue *set = &monitor->fold->queues[first_way(qpn)];
 	uint64_t key = UINT64_C(1) << 32 | qpn;
 	struct queue *oldest = set;
 

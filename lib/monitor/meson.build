@@ -5,6 +5,7 @@ sources = files(
         'config.c',
         'counters.c',
         'device.c',
+        'errors.c',
         'event_thread.c',
         'fifo.c',
         'fold.c',

@@ -48,9 +48,8 @@ static uint64_t
 wall_time(const struct clock_map *clock, uint64_t ticks)
 {
 	/* The nearest reading of a difference that is known only to 53 bits. */
-	const uint64_t half = FWTRACE_TICKS_MASK / 2 + 1;
-	int64_t elapsed =
-		(int64_t)((ticks - clock->ticks + half) & FWTRACE_TICKS_MASK) - (int64_t)half;
+	const int unknown_bits = __builtin_clzll(FWTRACE_TICKS_MASK);
+	int64_t elapsed = (int64_t)((ticks - clock->ticks) << unknown_bits) >> unknown_bits;
 
 	return clock->time_ns + (uint64_t)(int64_t)((double)elapsed * clock->ns_per_tick);
 }
@@ -70,8 +69,8 @@ set_time(const struct clock_map *clock, struct record *record)
 		return;
 	}
 	/* That the tracer counts the ticks that we sampled is an inference, so it is checked. */
-	plausible = clock->ns_per_tick != 0 && time <= arrival + ARRIVAL_LEAD_NS &&
-		    time + ARRIVAL_LAG_NS >= arrival;
+	plausible = arrival + ARRIVAL_LEAD_NS - time <= ARRIVAL_LEAD_NS + ARRIVAL_LAG_NS &&
+		    clock->ns_per_tick > 0;
 	if (plausible)
 		record->time_ns = time;
 	if (!plausible || clock->rough)
@@ -79,15 +78,23 @@ set_time(const struct clock_map *clock, struct record *record)
 }
 
 void
-messages_deliver(struct monitor *monitor, struct record *record)
+messages_deliver(struct monitor *monitor, struct record *records, unsigned int count)
 {
+	const struct clock_map clock = monitor->clock;
 	struct counters *counters = &monitor->counters;
+	unsigned int unknown = 0, incomplete = 0;
 
-	set_time(&monitor->clock, record);
-	deliver(monitor, record);
-	counter_add(counters, COUNT_MESSAGES, 1);
-	if ((record->fw.flags & RECORD_FW_UNKNOWN_STRING) != 0)
-		counter_add(counters, COUNT_UNKNOWN_STRINGS, 1);
-	if ((record->fw.flags & RECORD_FW_INCOMPLETE) != 0)
-		counter_add(counters, COUNT_INCOMPLETE, 1);
+	for (struct record *record = records; record < records + count; record++) {
+		record->flags |= monitor->record_flags;
+		set_time(&clock, record);
+		if (record->fw.flags == 0)
+			continue;
+		unknown += (record->fw.flags & RECORD_FW_UNKNOWN_STRING) != 0;
+		incomplete += (record->fw.flags & RECORD_FW_INCOMPLETE) != 0;
+	}
+	journal_append_messages(monitor->journal, records, count);
+	monitor->host.trace(monitor->host.arg, records, count);
+	counter_add(counters, COUNT_MESSAGES, count);
+	counter_add(counters, COUNT_UNKNOWN_STRINGS, unknown);
+	counter_add(counters, COUNT_INCOMPLETE, incomplete);
 }

@@ -12,7 +12,6 @@
 #include "core.h"
 #include "model.h"
 
-#define ERROR_FIFO_ITEMS 4096
 #define MESSAGE_FIFO_ITEMS 1024
 #define RECORD_FIFO_ITEMS 1024
 #define VIOLATION_FIFO_ITEMS 64
@@ -40,8 +39,7 @@ static int
 allocate_fifos(struct monitor *monitor, struct util_error *error)
 {
 	monitor->fold = fold_create();
-	if (monitor->fold == NULL ||
-	    fifo_init(&monitor->errors, ERROR_FIFO_ITEMS, sizeof(struct error_report)) < 0 ||
+	if (monitor->fold == NULL || errors_init(monitor) < 0 ||
 	    fifo_init(&monitor->messages, MESSAGE_FIFO_ITEMS, sizeof(struct record)) < 0 ||
 	    fifo_init(&monitor->records, RECORD_FIFO_ITEMS, sizeof(struct record)) < 0 ||
 	    fifo_init(&monitor->violations, VIOLATION_FIFO_ITEMS, sizeof(struct fault_error)) < 0)

@@ -14,6 +14,7 @@ struct devx;
 struct devx_object;
 struct ibv_context;
 struct ibv_qp;
+struct ibv_wc;
 struct mlx5dv_devx_obj;
 struct monitor;
 
@@ -73,9 +74,12 @@ struct monitor_host {
 	const char *name;
 	const char *dpdk_version;
 	bool polls; /* it has a core that will call monitor_poll() */
+	/* A counter that all cores share, and that is quicker to read than the time. Any thread. */
+	uint64_t (*cycles)(void);
+	double ns_per_cycle;
 	int (*start_thread)(pthread_t *thread, void *(*run)(void *), void *arg);
-	/* Poll step, for every record. */
-	void (*trace)(void *arg, const struct record *record);
+	/* Poll step, for every record. Those of one call are of one kind. */
+	void (*trace)(void *arg, const struct record *records, unsigned int count);
 	/* @level is syslog's. Never from the poll step. */
 	void (*log)(void *arg, int level, const char *text);
 	/* Event thread, about ten times a second. May be NULL. */
@@ -169,7 +173,11 @@ int monitor_unwatch(struct monitor *monitor, const void *owner, const void *obje
 enum fault_vendor monitor_vendor(const struct monitor *monitor);
 /* Queues an error for the poll step. Any thread; no lock, wait, allocation or system call. */
 bool monitor_report(struct monitor *monitor, const struct fault_error *error);
-/* The same for any other record. The time is set here if it is 0. */
+/* The same, from a completion. They return 1, 0 if it is no error, -ENOBUFS or -ENODEV. */
+int monitor_report_wc(struct monitor *monitor, const struct ibv_wc *wc, enum fault_vendor vendor,
+		      enum fault_side side);
+int monitor_report_cqe(struct monitor *monitor, const void *cqe, const void *wqe);
+/* Queues any other record. The time is set here if it is 0. */
 void monitor_post(struct monitor *monitor, const struct record *record);
 
 /* @devx is NULL while the device is away. */

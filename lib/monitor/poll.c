@@ -6,8 +6,7 @@
 
 #include "core.h"
 
-/* These bound one step, so that other services can share the lcore. */
-#define ERRORS_PER_POLL 64
+/* This bounds one step, so that other services can share the lcore. */
 #define RECORDS_PER_POLL 32
 
 #define PAUSE_POLL_US 20
@@ -39,7 +38,7 @@ take_record(struct monitor *monitor, struct record *record)
 			counter_add(&monitor->counters, COUNT_LOST, 1);
 		/* A saved dump may be the only evidence of a fault, so no limit applies to it. */
 		if ((record->fw.flags & RECORD_FW_SAVED_DUMP) != 0 || messages_admit(monitor))
-			messages_deliver(monitor, record);
+			messages_deliver(monitor, record, 1);
 		break;
 	case RECORD_GAP:
 		deliver_gap(monitor, record->gap.cause, record->gap.dropped);
@@ -61,19 +60,6 @@ drain_records(struct monitor *monitor, struct fifo *fifo)
 	for (int i = 0; i < RECORDS_PER_POLL && (record = fifo_peek(fifo)) != NULL; i++) {
 		take_record(monitor, record);
 		fifo_pop(fifo);
-	}
-}
-
-static void
-drain_errors(struct monitor *monitor)
-{
-	uint64_t now = coarse_now_ns();
-	const struct error_report *report;
-
-	for (int i = 0; i < ERRORS_PER_POLL && (report = fifo_peek(&monitor->errors)) != NULL;
-	     i++) {
-		fold_error(monitor, report, now);
-		fifo_pop(&monitor->errors);
 	}
 }
 
@@ -115,13 +101,13 @@ run_step(struct monitor *monitor)
 
 	/* Errors first, since a record may tell of the recovery from one. */
 	if (has_records) {
-		drain_errors(monitor);
+		errors_drain(monitor);
 		drain_records(monitor, &monitor->records);
 	}
 	for (unsigned int i = 0; i < monitor->poller_count; i++)
 		worked |= monitor->pollers[i]->ops->poll(monitor->pollers[i]);
 	if (!has_records && fifo_peek(&monitor->errors) != NULL) {
-		drain_errors(monitor);
+		errors_drain(monitor);
 		worked = true;
 	}
 	if (fifo_peek(&monitor->messages) != NULL) {
@@ -132,6 +118,38 @@ run_step(struct monitor *monitor)
 	    has_drops(&monitor->record_drops))
 		run_timers(monitor, coarse_now_ns());
 	return worked;
+}
+
+static bool
+fifo_rests(struct fifo *fifo, struct tripwires *wires)
+{
+	tripwires_add_count(wires, fifo_watched(fifo));
+	return fifo_peek(fifo) == NULL;
+}
+
+static bool
+drops_rest(const struct drops *drops, struct tripwires *wires)
+{
+	tripwires_add_count(wires, &drops->count);
+	return !has_drops(drops);
+}
+
+static void
+lay_wires(struct monitor *monitor)
+{
+	struct tripwires *wires = &monitor->wires;
+	bool rests;
+
+	tripwires_begin(wires);
+	rests = fifo_rests(&monitor->errors, wires) && fifo_rests(&monitor->records, wires) &&
+		fifo_rests(&monitor->messages, wires) && drops_rest(&monitor->error_drops, wires) &&
+		drops_rest(&monitor->record_drops, wires);
+	for (unsigned int i = 0; i < monitor->poller_count && rests; i++)
+		rests = monitor->pollers[i]->ops->rest(monitor->pollers[i], wires);
+	if (rests)
+		tripwires_finish(wires);
+	else
+		tripwires_clear(wires);
 }
 
 static bool
@@ -148,18 +166,31 @@ unlock(struct monitor *monitor)
 	atomic_store_explicit(&monitor->polling, false, memory_order_release);
 }
 
-bool
+/* Out of line, so that an idle poll saves no registers. */
+__attribute__((noinline)) static bool
+work_and_unlock(struct monitor *monitor)
+{
+	bool worked = !monitor->stopped && run_step(monitor);
+
+	tripwires_clear(&monitor->wires);
+	if (!worked && !monitor->stopped && !monitor->timers)
+		lay_wires(monitor);
+	unlock(monitor);
+	return worked;
+}
+
+inline bool
 poll_step(struct monitor *monitor)
 {
-	bool worked;
-
 	/* A core that only polls would otherwise win the lock every time. */
 	if (atomic_load_explicit(&monitor->pausing, memory_order_relaxed) != 0 ||
 	    !try_lock(monitor))
 		return false;
-	worked = !monitor->stopped && run_step(monitor);
+	/* Under the lock, since the words' memory can go with the device or be unwatched. */
+	if (!tripwires_are_still(&monitor->wires))
+		return work_and_unlock(monitor);
 	unlock(monitor);
-	return worked;
+	return false;
 }
 
 bool
@@ -181,6 +212,7 @@ poll_pause(struct monitor *monitor)
 void
 poll_resume(struct monitor *monitor)
 {
+	tripwires_clear(&monitor->wires);
 	unlock(monitor);
 }
 

@@ -8,36 +8,6 @@
 
 #include "core.h"
 
-/* What can come in floods leaves the last quarter of a FIFO to what explains the flood. */
-static uint32_t
-fifo_limit(const struct fifo *fifo, bool floods)
-{
-	return floods ? fifo->capacity - fifo->capacity / 4 : fifo->capacity;
-}
-
-static void
-count_drop(struct drops *drops)
-{
-	atomic_fetch_add_explicit(&drops->count, 1, memory_order_relaxed);
-}
-
-bool
-monitor_report(struct monitor *monitor, const struct fault_error *error)
-{
-	struct fifo *fifo = &monitor->errors;
-	struct error_report *report =
-		fifo_claim(fifo, fifo_limit(fifo, error->cause == FAULT_CAUSE_FLUSHED));
-
-	if (report == NULL) {
-		count_drop(&monitor->error_drops);
-		return false;
-	}
-	report->time_ns = util_clock_ns(CLOCK_REALTIME);
-	report->error = *error;
-	fifo_publish(report);
-	return true;
-}
-
 void
 monitor_post(struct monitor *monitor, const struct record *record)
 {

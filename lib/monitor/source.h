@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "monitor.h"
+#include "tripwires.h"
 
 /* In the order of opening, which is also the order of their counters. */
 #define FOR_EACH_SOURCE(X) \
@@ -64,6 +65,8 @@ struct source_ops {
 	bool (*event)(struct source *source, uint64_t now);
 	/* Poll step; memory only, and bounded. Returns whether there was work. */
 	bool (*poll)(struct source *source);
+	/* Goes with it: lays wires that any new work will trip. False if it cannot rest yet. */
+	bool (*rest)(struct source *source, struct tripwires *wires);
 
 	/* In monitor_close(), even if the command thread is stuck: undo what others could see. */
 	void (*finish)(struct source *source);

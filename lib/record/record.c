@@ -20,11 +20,11 @@ bytes_used(const struct record *record)
 {
 	switch (record->kind) {
 	case RECORD_FW:
-		return offsetof(struct record, fw.msg) + record_fw_length(&record->fw) + 1;
+		return record_fw_size(record);
 	case RECORD_GAP:
 		return END_OF(gap);
 	case RECORD_QP_ERROR:
-		return END_OF(error);
+		return offsetof(struct record, error) + fault_error_size(&record->error);
 	case RECORD_FLUSHES:
 		return END_OF(folded);
 	case RECORD_RECOVERY:

@@ -151,6 +151,14 @@ record_fw_length(const struct record_fw *fw)
 	return MIN(fw->length, sizeof(fw->msg) - 1);
 }
 
+/* record_size() of a firmware message. */
+static inline size_t
+record_fw_size(const struct record *record)
+{
+	return roundup(offsetof(struct record, fw.msg) + record_fw_length(&record->fw) + 1,
+		       sizeof(uint64_t));
+}
+
 /* A syslog level: how much an operator should care. */
 int record_level(const struct record *record);
 

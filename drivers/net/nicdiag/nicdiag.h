@@ -103,6 +103,7 @@ bool nicdiag_attach_read(uint16_t port_id, struct monitor_neighbour *neighbour);
 
 void nicdiag_telemetry_register(void);
 void nicdiag_trace_register(void);
-void nicdiag_trace(const char name[NICDIAG_NAME_SIZE], const struct record *record);
+void nicdiag_trace(const char name[NICDIAG_NAME_SIZE], const struct record *records,
+		   unsigned int count);
 
 #endif /* NICDIAG_H */

@@ -107,24 +107,32 @@ struct common_fields {
 		point##_FIELDS(DESCRIBE_NUMBER, DESCRIBE_TEXT) \
 	} \
 	static void fill_##point(struct point##_fields *out, const struct record *record); \
-	static void emit_##point(const char *name, const struct record *record) \
+	static void emit_##point(const char *name, const struct record *record, \
+				 const struct record *end) \
 	{ \
-		__rte_trace_point_emit_header_generic(&point##_handle); \
-		prefetch_next(mem, sizeof(struct point##_fields)); \
-		fill_common(mem, name, record); \
-		fill_##point(mem, record); \
+		do { \
+			__rte_trace_point_emit_header_generic(&point##_handle); \
+			prefetch_ahead(mem, sizeof(struct point##_fields)); \
+			fill_common(mem, name, record); \
+			fill_##point(mem, record); \
+		} while (++record < end); \
 	} \
 	static void fill_##point(struct point##_fields *out, const struct record *record)
 
 #define SET_TEXT(field, text) stpncpy(field, text, sizeof(field) - 1)[0] = '\0'
 #define USED_LINES 4
+#define PREFETCH_EVENTS 16
 
 /* The buffer is larger than the core's cache, and an event mostly uses only its first lines. */
 static inline void
-prefetch_next(const char *fields, size_t size)
+prefetch_ahead(const char *fields, size_t size)
 {
+	const char *event = fields - __RTE_TRACE_EVENT_HEADER_SZ +
+			    PREFETCH_EVENTS * (__RTE_TRACE_EVENT_HEADER_SZ + size);
+
+#pragma GCC unroll 4
 	for (int line = 0; line < USED_LINES; line++)
-		__builtin_prefetch(fields + size + line * RTE_CACHE_LINE_SIZE, 1);
+		__builtin_prefetch(event + line * RTE_CACHE_LINE_SIZE, 1);
 }
 
 static void
@@ -143,26 +151,33 @@ TRACEPOINT(fw)
 
 	out->timestamp = (int64_t)record->ticks;
 	out->event_id = fw->event_id;
-	out->lost = (fw->flags & RECORD_FW_LOST) != 0;
-	out->incomplete = (fw->flags & RECORD_FW_INCOMPLETE) != 0;
-	out->unknown_string = (fw->flags & RECORD_FW_UNKNOWN_STRING) != 0;
-	out->truncated = (fw->flags & RECORD_FW_TRUNCATED) != 0;
-	out->saved_dump = (fw->flags & RECORD_FW_SAVED_DUMP) != 0;
+	memset(&out->lost, 0, offsetof(struct fw_fields, msg) - offsetof(struct fw_fields, lost));
+	if (unlikely(fw->flags != 0)) {
+		out->lost = (fw->flags & RECORD_FW_LOST) != 0;
+		out->incomplete = (fw->flags & RECORD_FW_INCOMPLETE) != 0;
+		out->unknown_string = (fw->flags & RECORD_FW_UNKNOWN_STRING) != 0;
+		out->truncated = (fw->flags & RECORD_FW_TRUNCATED) != 0;
+		out->saved_dump = (fw->flags & RECORD_FW_SAVED_DUMP) != 0;
+	}
 	memcpy(out->msg, fw->msg, fw->length + 1u);
 }
 
-#define IF_PRESENT(flag, value) ((error->present & FAULT_HAS_##flag) != 0 ? (int64_t)(value) : -1)
+#define IF_PRESENT(flag, value) ((present & FAULT_HAS_##flag) != 0 ? (int64_t)(value) : -1)
 
 /* Errors come in storms, and a word of a fixed size is copied without a call. */
 static struct {
 	char cause[WORD_SIZE], side[WORD_SIZE], source[WORD_SIZE], queue_type[WORD_SIZE];
-} error_words[UINT8_MAX + 1];
+} error_words[32];
 
-#define SET_WORD(field) memcpy(out->field, error_words[error->field].field, WORD_SIZE)
+_Static_assert(FAULT_CAUSE_COUNT <= RTE_DIM(error_words), "the causes are the longest list");
+
+#define SET_WORD(field) \
+	memcpy(out->field, error_words[error->field % RTE_DIM(error_words)].field, WORD_SIZE)
 
 TRACEPOINT(qp_error)
 {
 	const struct fault_error *error = &record->error;
+	uint32_t present = error->present;
 
 	SET_WORD(cause);
 	SET_WORD(side);
@@ -255,9 +270,10 @@ nicdiag_trace_register(void)
 }
 
 void
-nicdiag_trace(const char name[NICDIAG_NAME_SIZE], const struct record *record)
+nicdiag_trace(const char name[NICDIAG_NAME_SIZE], const struct record *records, unsigned int count)
 {
-	static void (*const emitters[RECORD_KIND_END])(const char *, const struct record *) = {
+	static void (*const emitters[RECORD_KIND_END])(const char *, const struct record *,
+						       const struct record *) = {
 		[RECORD_FW] = emit_fw,
 		[RECORD_GAP] = emit_gap,
 		[RECORD_QP_ERROR] = emit_qp_error,
@@ -268,6 +284,6 @@ nicdiag_trace(const char name[NICDIAG_NAME_SIZE], const struct record *record)
 		[RECORD_TRACER] = emit_tracer,
 	};
 
-	if (emitters[record->kind] != NULL)
-		emitters[record->kind](name, record);
+	if (emitters[records->kind] != NULL)
+		emitters[records->kind](name, records, records + count);
 }

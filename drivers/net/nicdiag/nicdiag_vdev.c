@@ -42,9 +42,9 @@ parse_arguments(const char *arguments, struct monitor_config *config, struct uti
 }
 
 static void
-trace_record(void *arg, const struct record *record)
+trace_records(void *arg, const struct record *records, unsigned int count)
 {
-	nicdiag_trace(((const struct nicdiag *)arg)->name, record);
+	nicdiag_trace(((const struct nicdiag *)arg)->name, records, count);
 }
 
 static void
@@ -93,8 +93,10 @@ open_monitor(struct nicdiag *device, struct monitor_config *config, struct util_
 		.name = device->name,
 		.dpdk_version = rte_version(),
 		.polls = rte_service_lcore_count() > 0,
+		.cycles = rte_get_tsc_cycles,
+		.ns_per_cycle = (double)NS_PER_SEC / (double)rte_get_tsc_hz(),
 		.start_thread = nicdiag_control_thread,
-		.trace = trace_record,
+		.trace = trace_records,
 		.log = log_line,
 		.tick = tick,
 		.arg = device,

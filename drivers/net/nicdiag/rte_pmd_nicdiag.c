@@ -86,45 +86,21 @@ rte_pmd_nicdiag_close(struct rte_pmd_nicdiag *handle)
 	return 0;
 }
 
-static int
-report(struct rte_pmd_nicdiag *handle, const struct fault_error *error)
-{
-	if (monitor_is_closed(handle->device.monitor))
-		return -ENODEV;
-	return monitor_report(handle->device.monitor, error) ? 1 : -ENOBUFS;
-}
-
 int
 rte_pmd_nicdiag_report_wc(struct rte_pmd_nicdiag *handle, const struct ibv_wc *wc,
 			  enum rte_pmd_nicdiag_side side)
 {
-	struct fault_error error;
-
 	if (handle == NULL || wc == NULL || (unsigned int)side > RTE_PMD_NICDIAG_SIDE_RESPONDER)
 		return -EINVAL;
-	if (!fault_from_wc(&error, handle->vendor, wc->status, wc->vendor_err, wc->qp_num))
-		return 0;
-	if (side != RTE_PMD_NICDIAG_SIDE_UNKNOWN)
-		error.side = side;
-	error.wr_id = wc->wr_id;
-	error.present |= FAULT_HAS_WR_ID;
-	return report(handle, &error);
+	return monitor_report_wc(handle->device.monitor, wc, handle->vendor, (enum fault_side)side);
 }
 
 int
 rte_pmd_nicdiag_report_cqe(struct rte_pmd_nicdiag *handle, const void *cqe, const void *wqe)
 {
-	struct fault_error error;
-
 	if (handle == NULL || cqe == NULL)
 		return -EINVAL;
-	if (!fault_from_cqe(&error, cqe))
-		return 0;
-	if (wqe != NULL) {
-		memcpy(error.wqe, wqe, sizeof(error.wqe));
-		error.wqe_length = sizeof(error.wqe);
-	}
-	return report(handle, &error);
+	return monitor_report_cqe(handle->device.monitor, cqe, wqe);
 }
 
 int
@@ -144,7 +120,9 @@ rte_pmd_nicdiag_report_async_event(struct rte_pmd_nicdiag *handle,
 		error.qpn = event->element.wq->wq_num;
 	else
 		error.present &= ~FAULT_HAS_QPN;
-	return report(handle, &error);
+	if (monitor_is_closed(handle->device.monitor))
+		return -ENODEV;
+	return monitor_report(handle->device.monitor, &error) ? 1 : -ENOBUFS;
 }
 
 static int

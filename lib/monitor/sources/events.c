@@ -140,6 +140,18 @@ poll_events(struct source *source)
 	return count > 0;
 }
 
+static bool
+rest(struct source *source, struct tripwires *wires)
+{
+	const struct events *state = (struct events *)source;
+	const struct devx_eq *eq = &state->eq;
+
+	if (!state->has_eq)
+		return true;
+	tripwires_add(wires, devx_eq_entry(eq, eq->consumer) + PRM_FIELD_OFFSET(PRM_EQE_OWNER));
+	return devx_eq_is_empty(eq);
+}
+
 /* What is still queued would be lost with the channel. */
 static void
 read_last_events(struct source *source)
@@ -202,4 +214,5 @@ const struct source_ops events_source = {
 	.close = close_events,
 	.event = read_events,
 	.poll = poll_events,
+	.rest = rest,
 };

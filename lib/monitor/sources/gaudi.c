@@ -12,6 +12,8 @@
 #define MAX_FIFOS 32
 #define ENTRIES_PER_POLL 32
 
+_Static_assert(MAX_FIFOS + 16 <= TRIPWIRES_MAX, "each has a wire, and the rest need 16 at most");
+
 struct gaudi_fifo {
 	const void *owner;
 	const volatile uint32_t *entries;
@@ -82,6 +84,20 @@ poll_fifos(struct source *source)
 			worked |= drain(source->monitor, fifo, producer);
 	}
 	return worked;
+}
+
+static bool
+rest(struct source *source, struct tripwires *wires)
+{
+	struct gaudi *state = (struct gaudi *)source;
+
+	for (unsigned int i = 0; i < state->count; i++) {
+		const struct gaudi_fifo *fifo = &state->fifos[i];
+
+		if (tripwires_add(wires, fifo->producer) != fifo->next || fifo->out_of_range)
+			return false;
+	}
+	return true;
 }
 
 static int
@@ -161,4 +177,5 @@ const struct source_ops gaudi_source = {
 	.size = sizeof(struct gaudi),
 	.prepare = watch_the_model,
 	.poll = poll_fifos,
+	.rest = rest,
 };

@@ -87,10 +87,20 @@ poll_cq(struct source *source)
 	return count > 0;
 }
 
+static bool
+rest(struct source *source, struct tripwires *wires)
+{
+	const struct devx_cq *cq = &((struct model_queues *)source)->cq;
+
+	tripwires_add(wires, devx_cq_entry(cq) + PRM_FIELD_OFFSET(PRM_CQE_OWNER));
+	return devx_cq_is_empty(cq);
+}
+
 const struct source_ops model_queues_source = {
 	.name = "model_queues",
 	.size = sizeof(struct model_queues),
 	.open = create_queues,
 	.close = destroy_queues,
 	.poll = poll_cq,
+	.rest = rest,
 };

@@ -412,6 +412,12 @@ poll_buffer(struct source *source)
 	return trace_pipe_poll(&((struct own_trace *)source)->pipe);
 }
 
+static bool
+rest(struct source *source, struct tripwires *wires)
+{
+	return trace_pipe_rest(&((struct own_trace *)source)->pipe, wires);
+}
+
 const struct source_ops own_trace_source = {
 	.name = "own_trace",
 	.size = sizeof(struct own_trace),
@@ -421,4 +427,5 @@ const struct source_ops own_trace_source = {
 	.close = release_memory,
 	.event = trust_when_unanswered,
 	.poll = poll_buffer,
+	.rest = rest,
 };

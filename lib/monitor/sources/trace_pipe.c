@@ -10,6 +10,7 @@
 /* Copying is far cheaper than decoding, and the device does not wait. */
 #define COPIES_PER_POLL 64
 #define DECODES_PER_POLL 8
+#define PREFETCH_BLOCKS 2
 #define WAIT_US 50
 /* The decoder counts its patience in blocks, and a tracer can be silent for days. */
 #define SILENCE_NS NS_PER_SEC
@@ -17,13 +18,19 @@
 _Static_assert((int)FWTRACE_TRUNCATED == RECORD_FW_TRUNCATED, "the low flags are the record's");
 
 static void
+deliver_batch(struct trace_pipe *pipe)
+{
+	if (pipe->batch_end != pipe->batch)
+		messages_deliver(pipe->monitor, pipe->batch, pipe->batch_end - pipe->batch);
+	pipe->batch_end = pipe->batch;
+}
+
+static void
 take_message(struct fwtrace_sink *sink, struct fwtrace_message *message)
 {
 	struct trace_pipe *pipe = UTIL_CONTAINER(sink, struct trace_pipe, sink);
-	struct record *record = &pipe->record;
+	struct record *record = pipe->batch_end++;
 
-	if (!messages_admit(pipe->monitor))
-		return;
 	record->fw.length = (uint16_t)fwtrace_message_text(message, record->fw.msg);
 	record->fw.event_id = message->event_id;
 	record->fw.flags = message->flags & ~FWTRACE_APPROXIMATE;
@@ -31,13 +38,44 @@ take_message(struct fwtrace_sink *sink, struct fwtrace_message *message)
 			((message->flags & FWTRACE_APPROXIMATE) != 0 ? RECORD_APPROXIMATE : 0);
 	record->ticks = message->ticks;
 	record->time_ns = pipe->arrival_ns;
-	messages_deliver(pipe->monitor, record);
+	if (record == &pipe->batch[BATCH_MESSAGES - 1])
+		deliver_batch(pipe);
+}
+
+/* One at a time, since the limit's gaps must keep their place among the messages. */
+static void
+take_limited(struct fwtrace_sink *sink, struct fwtrace_message *message)
+{
+	struct trace_pipe *pipe = UTIL_CONTAINER(sink, struct trace_pipe, sink);
+
+	if (!messages_admit(pipe->monitor))
+		return;
+	take_message(sink, message);
+	deliver_batch(pipe);
+}
+
+static void
+flush(struct trace_pipe *pipe)
+{
+	fwtrace_flush(pipe->decoder, &pipe->sink);
+	deliver_batch(pipe);
 }
 
 static void
 set_gap(struct fwtrace_block *block, enum capture_gap cause)
 {
 	*block = (struct fwtrace_block){.events = {cause}};
+}
+
+/* The stage is larger than the core's cache. */
+static inline void
+prefetch_block(const struct trace_pipe *pipe, uint64_t position)
+{
+	const char *block = (const char *)&pipe->stage[position % STAGE_BLOCKS];
+
+#pragma GCC unroll 4
+	for (size_t done = 0; done < sizeof(*pipe->stage); done += UTIL_CACHE_LINE)
+		__builtin_prefetch(block + done);
 }
 
 /* The last place in the stage is kept for trace_pipe_disconnect()'s gap. */
@@ -52,6 +90,7 @@ copy_blocks(struct trace_pipe *pipe)
 		struct fwtrace_block *block = &pipe->stage[next % STAGE_BLOCKS];
 		enum fwtrace_read result = fwtrace_ring_read(pipe->ring, block);
 
+		prefetch_block(pipe, next + PREFETCH_BLOCKS);
 		if (result == FWTRACE_NONE)
 			break;
 		if (result == FWTRACE_GAP)
@@ -81,17 +120,19 @@ decode_blocks(struct trace_pipe *pipe, uint64_t next, uint64_t end)
 	for (end = MIN(end, next + DECODES_PER_POLL); next < end; next++) {
 		const struct fwtrace_block *block = &pipe->stage[next % STAGE_BLOCKS];
 
+		prefetch_block(pipe, next + 1);
 		capture_add(pipe->monitor, block);
 		if (!block_is_gap(block)) {
 			fwtrace_decode(pipe->decoder, block, &pipe->sink);
 			continue;
 		}
-		fwtrace_flush(pipe->decoder, &pipe->sink);
+		flush(pipe);
 		deliver_gap(pipe->monitor,
 			    block->events[0] == CAPTURE_GAP_OVERRUN ? RECORD_GAP_TRACE_OVERRUN
 								    : RECORD_GAP_TRACE_RESTART,
 			    0);
 	}
+	deliver_batch(pipe);
 	add_counts(pipe);
 	pipe->flush_ns = coarse_now_ns() + SILENCE_NS;
 	atomic_store_explicit(&pipe->decoded, next, memory_order_relaxed);
@@ -103,7 +144,7 @@ flush_after_silence(struct trace_pipe *pipe)
 	if (pipe->flush_ns == 0 || coarse_now_ns() < pipe->flush_ns)
 		return;
 	pipe->flush_ns = 0;
-	fwtrace_flush(pipe->decoder, &pipe->sink);
+	flush(pipe);
 }
 
 bool
@@ -123,15 +164,34 @@ trace_pipe_poll(struct trace_pipe *pipe)
 	return true;
 }
 
+bool
+trace_pipe_rest(struct trace_pipe *pipe, struct tripwires *wires)
+{
+	if (pipe->ring != NULL) {
+		const tripwire_word *halves = (const void *)fwtrace_ring_watched(pipe->ring);
+
+		tripwires_add(wires, &halves[0]);
+		tripwires_add(wires, &halves[1]);
+		if (!fwtrace_ring_idle(pipe->ring))
+			return false;
+	}
+	if (pipe->decoded == pipe->staged)
+		return pipe->flush_ns == 0 || !fwtrace_is_waiting(pipe->decoder);
+	tripwires_add_count(wires, &pipe->trusted);
+	return pipe->trusted <= pipe->decoded;
+}
+
 int
 trace_pipe_init(struct trace_pipe *pipe, struct monitor *monitor, struct util_error *error)
 {
 	*pipe = (struct trace_pipe){
 		.monitor = monitor,
-		.stage = malloc(STAGE_BLOCKS * sizeof(*pipe->stage)),
-		.sink = {take_message},
-		.record.kind = RECORD_FW,
+		.stage = aligned_alloc(UTIL_CACHE_LINE, STAGE_BLOCKS * sizeof(*pipe->stage)),
+		.sink = {monitor->config.trace_rate != 0 ? take_limited : take_message},
+		.batch_end = pipe->batch,
 	};
+	for (unsigned int i = 0; i < BATCH_MESSAGES; i++)
+		pipe->batch[i].kind = RECORD_FW;
 	return pipe->stage == NULL ? util_fail(error, ENOMEM, "cannot allocate the trace stage")
 				   : 0;
 }
@@ -190,7 +250,7 @@ trace_pipe_finish(struct trace_pipe *pipe, uint64_t position)
 		poll_pause(monitor);
 		done = monitor->stopped || pipe->decoded >= position;
 		if (done && !monitor->stopped)
-			fwtrace_flush(pipe->decoder, &pipe->sink);
+			flush(pipe);
 		poll_resume(monitor);
 	}
 }

@@ -13,6 +13,7 @@
 #include "fwtrace.h"
 
 #define STAGE_BLOCKS 8192u
+#define BATCH_MESSAGES 16
 
 struct trace_pipe {
 	struct monitor *monitor;
@@ -28,11 +29,15 @@ struct trace_pipe {
 	struct fwtrace_counts counted;
 	uint64_t arrival_ns;
 	uint64_t flush_ns; /* when to give up on the open messages, or 0 */
-	struct record record;
+	/* Each output takes a batch in one short loop, which the core runs faster than a long one.
+	 */
+	struct record *batch_end;
+	struct record batch[BATCH_MESSAGES];
 };
 
 /* Poll step. */
 bool trace_pipe_poll(struct trace_pipe *pipe);
+bool trace_pipe_rest(struct trace_pipe *pipe, struct tripwires *wires);
 
 /* The rest are for the command thread. */
 

@@ -24,6 +24,7 @@ void mark(void);
 void measure_messages(unsigned long count);
 void measure_stream(unsigned long rate);
 void measure_errors(unsigned long queues);
+void measure_cqes(unsigned long queues);
 void measure_idle(unsigned long count);
 void measure_flood(unsigned long count);
 void measure_memory(unsigned long devices);

@@ -37,18 +37,18 @@ plug_and_poll(const char *arguments)
 	return monitor;
 }
 
-/* Returns the time of the polls that had work, until the count has reached @goal. */
+/* Returns the CPU time of the polls that had work, until the count has reached @goal. */
 static uint64_t
 drain(struct monitor *monitor, enum count index, uint64_t goal)
 {
 	uint64_t busy_ns = 0;
 
 	while (counter_get(&monitor->counters, index) < goal) {
-		uint64_t start = now(), polls = 0;
+		uint64_t start = util_clock_ns(CLOCK_THREAD_CPUTIME_ID), polls = 0;
 
 		while (monitor_poll(monitor))
 			polls++;
-		busy_ns += polls > 0 ? now() - start : 0;
+		busy_ns += polls > 0 ? util_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start : 0;
 	}
 	return busy_ns;
 }
@@ -107,6 +107,21 @@ report_errors(struct rte_pmd_nicdiag *handle, unsigned int count, unsigned long 
 	}
 }
 
+static void
+report_cqes(struct rte_pmd_nicdiag *handle, unsigned int count, unsigned long queues)
+{
+	static unsigned long turn;
+	uint8_t cqe[PRM_CQE_BYTES] = {0};
+
+	prm_set(cqe, PRM_CQE_OPCODE, PRM_CQE_REQUESTER_ERROR);
+	prm_set(cqe, PRM_CQE_SYNDROME, PRM_SYNDROME_RETRY_EXCEEDED);
+	for (unsigned int i = 0; i < count; i++) {
+		turn = turn + 1 < queues ? turn + 1 : 0;
+		prm_set(cqe, PRM_CQE_QUEUE, 0x1000 + turn);
+		rte_pmd_nicdiag_report_cqe(handle, cqe, NULL);
+	}
+}
+
 static struct rte_ring *
 make_ring(void)
 {
@@ -114,7 +129,7 @@ make_ring(void)
 				    RING_F_SC_DEQ);
 }
 
-/* The least that reporting could be: the time, and as many bytes into DPDK's own ring. */
+/* The plain way to report: the time, and a decoded error into DPDK's own ring. */
 static void
 measure_ring(void)
 {
@@ -132,8 +147,9 @@ measure_ring(void)
 	print_figure("ring_ns", (double)(now() - start) / ERROR_BATCHES / ERROR_BATCH);
 }
 
-void
-measure_errors(unsigned long queues)
+static void
+measure_reports(void (*report)(struct rte_pmd_nicdiag *, unsigned int, unsigned long),
+		unsigned long queues)
 {
 	struct monitor *monitor = plug_and_poll("");
 	struct rte_pmd_nicdiag *handle = rte_pmd_nicdiag_open(NULL);
@@ -142,7 +158,7 @@ measure_errors(unsigned long queues)
 	for (uint64_t batch = 1; batch <= ERROR_BATCHES; batch++) {
 		uint64_t start = now();
 
-		report_errors(handle, ERROR_BATCH, queues);
+		report(handle, ERROR_BATCH, queues);
 		report_ns += now() - start;
 		deliver_ns += drain(monitor, COUNT_CAUSES + FAULT_CAUSE_RETRY_EXCEEDED,
 				    batch * ERROR_BATCH);
@@ -152,6 +168,18 @@ measure_errors(unsigned long queues)
 	print_figure("deliver_ns", (double)deliver_ns / ERROR_BATCHES / ERROR_BATCH);
 	measure_ring();
 	measure_log();
+}
+
+void
+measure_errors(unsigned long queues)
+{
+	measure_reports(report_errors, queues);
+}
+
+void
+measure_cqes(unsigned long queues)
+{
+	measure_reports(report_cqes, queues);
 }
 
 __rte_noinline void
@@ -167,13 +195,10 @@ measure_idle(unsigned long count)
 	struct monitor *monitor = plug_and_poll("");
 	struct rte_ring *ring = make_ring();
 	struct error_report report;
-	uint64_t start = now();
+	uint64_t start;
 
 	/* Only the model has these. */
 	gaudi_unwatch(monitor, monitor->sources[SOURCE_gaudi], NULL);
-	/* For a second after a message, each poll also reads the clock. */
-	while (now() - start < 2 * NS_PER_SEC)
-		monitor_poll(monitor);
 	mark();
 	start = now();
 	counted_idle(monitor, count);

@@ -73,7 +73,10 @@ make_record(uint64_t seq, struct record *record)
 	case 1:
 		record->kind = RECORD_QP_ERROR;
 		record->error.cause = FAULT_CAUSE_RETRY_EXCEEDED;
-		memset(record->error.wqe, letter, sizeof(record->error.wqe));
+		record->error.raw_length = (random >> 8) % 2 * FAULT_RAW_SIZE;
+		record->error.wqe_length = (random >> 9) % 2 * FAULT_RAW_SIZE;
+		memset(record->error.raw, letter, record->error.raw_length);
+		memset(record->error.wqe, letter, record->error.wqe_length);
 		return JOURNAL_ERRORS;
 	case 2:
 		record->kind = RECORD_QP_ERROR;

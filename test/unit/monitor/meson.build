@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-programs = ['close', 'config', 'failures', 'fifo_threads', 'fold', 'threads']
+programs = ['close', 'config', 'errors', 'failures', 'fifo_threads', 'fold', 'idle', 'threads']
 common = files('allocations.c', 'support.c')
 wrapped = []
 foreach function : ['aligned_alloc', 'calloc', 'free', 'malloc', 'mmap64', 'munmap',

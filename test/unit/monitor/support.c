@@ -35,8 +35,15 @@ start_thread(pthread_t *thread, void *(*run)(void *), void *arg)
 	return -pthread_create(thread, NULL, run, arg);
 }
 
+static uint64_t
+half_nanoseconds(void)
+{
+	return 2 * util_clock_ns(CLOCK_MONOTONIC);
+}
+
 static void
-ignore_record(void *arg UTIL_UNUSED, const struct record *record UTIL_UNUSED)
+ignore_records(void *arg UTIL_UNUSED, const struct record *records UTIL_UNUSED,
+	       unsigned int count UTIL_UNUSED)
 {
 }
 
@@ -50,7 +57,14 @@ try_open(const char *arguments, const char *scenario, struct monitor **monitor,
 	 struct util_error *error)
 {
 	static const struct monitor_host host = {
-		"test", "none", true, start_thread, ignore_record, ignore_line,
+		.name = "test",
+		.dpdk_version = "none",
+		.polls = true,
+		.cycles = half_nanoseconds,
+		.ns_per_cycle = 0.5,
+		.start_thread = start_thread,
+		.trace = ignore_records,
+		.log = ignore_line,
 	};
 	FILE *file = fopen("scenario", "w");
 	struct monitor_config config;
