@@ -11,14 +11,23 @@
 
 #define ESCAPE_LENGTH 4
 
+static bool
+is_printable(char c)
+{
+	return c >= ' ' && c <= '~';
+}
+
 size_t
 util_escape(char *out, size_t size, const char *in, size_t length)
 {
 	size_t used = 0;
 
-	for (size_t i = 0; i < length; i++) {
+	/* Most text needs no escape. */
+	for (size_t most = MIN(length, size - 1); used < most && is_printable(in[used]); used++)
+		out[used] = in[used];
+	for (size_t i = used; i < length; i++) {
 		unsigned char byte = (unsigned char)in[i];
-		bool printable = byte >= ' ' && byte <= '~';
+		bool printable = is_printable(in[i]);
 
 		if (used + (printable ? 1 : ESCAPE_LENGTH) >= size)
 			break;

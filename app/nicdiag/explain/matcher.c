@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/*
- * Runs the table of patterns. One table look-up a byte finds where a keyword may start, so the
- * regular expressions see only the few places where they are likely to match.
- */
+/* Runs the table of patterns: each regular expression is tried only where its keyword stands. */
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 
@@ -12,14 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "keywords.h"
 #include "patterns.h"
 
-#define GRAM_LENGTH 4
-#define GRAM_BITS 15
-#define GRAM_LOWER_CASE 0x20202020U
-#define GRAM_MULTIPLIER 0x9e3779b1U
-#define HEAD_LOWER_CASE UINT64_C(0x2020202020202020)
-#define MAX_RULES 512
 #define MAX_CAPTURES 24
 #define MAX_REGEX_LENGTH 2048
 #define ANY_SPACE "\\s*+"
@@ -44,9 +36,6 @@ struct capture {
 struct rule {
 	const struct pattern *pattern;
 	const char *keyword;
-	size_t keyword_length;
-	uint64_t head, head_mask; /* its first bytes, to compare at once */
-	uint16_t next; /* with the same gram, or 0 */
 	uint64_t part;
 	pcre2_code *code;
 	__typeof__(pcre2_match) *match;
@@ -55,29 +44,10 @@ struct rule {
 };
 
 struct matcher {
-	uint16_t first_rule[1U << GRAM_BITS]; /* by gram, or 0 */
-	struct rule rules[MAX_RULES]; /* from 1 */
-	size_t rule_count;
+	struct keywords keywords;
+	struct rule rules[KEYWORDS_MAX]; /* by the number of their keyword */
 	pcre2_match_data *match;
 };
-
-static inline uint32_t
-gram_at(const char *text)
-{
-	uint32_t bytes;
-
-	memcpy(&bytes, text, sizeof(bytes));
-	return (bytes | GRAM_LOWER_CASE) * GRAM_MULTIPLIER >> (32 - GRAM_BITS);
-}
-
-static inline uint64_t
-head_at(const char *text)
-{
-	uint64_t bytes;
-
-	memcpy(&bytes, text, sizeof(bytes));
-	return bytes | HEAD_LOWER_CASE;
-}
 
 static int
 find_target(char form, const char *name)
@@ -144,33 +114,18 @@ compile(struct rule *rule, struct util_error *error)
 	return list_captures(rule, error);
 }
 
-/* Rules are tried in the order in which they were added. */
-static void
-link_rule(struct matcher *matcher, const char *gram, uint16_t index)
-{
-	uint16_t *link = &matcher->first_rule[gram_at(gram)];
-
-	while (*link != 0)
-		link = &matcher->rules[*link].next;
-	*link = index;
-}
-
 static int
 add_rule(struct matcher *matcher, const struct pattern *pattern, const char *keyword,
 	 struct util_error *error)
 {
-	struct rule *rule = &matcher->rules[matcher->rule_count + 1];
-	unsigned int part = 0;
+	unsigned int number = keywords_add(&matcher->keywords, keyword), part = 0;
+	struct rule *rule = &matcher->rules[number];
 
-	if (matcher->rule_count + 1 == MAX_RULES || strlen(keyword) < GRAM_LENGTH)
+	if (number == 0)
 		return util_fail(error, EINVAL, "pattern \"%s\" cannot be added", keyword);
 	for (const struct rule *other = &matcher->rules[1]; other < rule; other++)
 		part += other->pattern->printer == pattern->printer;
-	*rule = (struct rule){pattern, keyword, strlen(keyword), .part = UINT64_C(1) << part % 64};
-	memcpy(&rule->head, keyword, MIN(rule->keyword_length, sizeof(rule->head)));
-	memset(&rule->head_mask, 0xff, MIN(rule->keyword_length, sizeof(rule->head)));
-	rule->head = (rule->head | HEAD_LOWER_CASE) & rule->head_mask;
-	link_rule(matcher, keyword, ++matcher->rule_count);
+	*rule = (struct rule){pattern, keyword, .part = UINT64_C(1) << part % 64};
 	return pattern->regex != NULL ? compile(rule, error) : 0;
 }
 
@@ -211,7 +166,7 @@ matcher_free(struct matcher *matcher)
 {
 	if (matcher == NULL)
 		return;
-	for (size_t i = 1; i <= matcher->rule_count; i++)
+	for (size_t i = 1; i <= matcher->keywords.count; i++)
 		pcre2_code_free(matcher->rules[i].code);
 	pcre2_match_data_free(matcher->match);
 	free(matcher);
@@ -290,26 +245,28 @@ place(struct scanner *scanner, enum pattern_role role, struct finding *draft)
 }
 
 static bool
-try_rule(struct matcher *matcher, const struct rule *rule, struct scanner *scanner,
-	 const char *keyword)
+try_rule(struct matcher *matcher, unsigned int number, struct scanner *scanner, const char *keyword)
 {
+	const struct rule *rule = &matcher->rules[number];
 	const struct pattern *pattern = rule->pattern;
 	const char *end = MIN(keyword + LOOK_AHEAD, scanner->input.text + scanner->input.length);
 	const char *floor = keyword - MIN(keyword - scanner->previous_end, LOOK_BEHIND);
 	const char *start = step_back(keyword, pattern->words_before, floor);
-	const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(matcher->match);
-	struct finding *draft = pending_draft(&scanner->pending);
+	const PCRE2_SIZE *bounds = NULL;
+	struct finding *draft;
 	int groups = 0;
 
 	scanner->start = start;
-	scanner->cursor = keyword + rule->keyword_length;
+	scanner->cursor = keyword + matcher->keywords.list[number].length;
 	if (rule->code != NULL) {
 		groups = rule->match(rule->code, (PCRE2_SPTR)start, end - start, 0, 0,
 				     matcher->match, NULL);
 		if (groups <= 0)
 			return false;
+		bounds = pcre2_get_ovector_pointer(matcher->match);
 		scanner->cursor = MAX(scanner->cursor, start + bounds[1]);
 	}
+	draft = pending_draft(&scanner->pending);
 	finding_start(draft, pattern->printer, scanner_line(scanner, keyword));
 	draft->parts = rule->part;
 	draft->note = pattern->note;
@@ -318,53 +275,20 @@ try_rule(struct matcher *matcher, const struct rule *rule, struct scanner *scann
 	       place(scanner, pattern->role, draft);
 }
 
-static bool
-starts_with(const char *text, const struct rule *rule)
-{
-	if ((head_at(text) & rule->head_mask) != rule->head)
-		return false;
-	for (size_t i = sizeof(rule->head); i < rule->keyword_length; i++)
-		if ((text[i] | ' ') != (rule->keyword[i] | ' '))
-			return false;
-	/* The zeros after the input compare as spaces. */
-	return text[rule->keyword_length - 1] != '\0';
-}
-
-static bool
-try_rules(struct matcher *matcher, uint16_t index, struct scanner *scanner, const char *text)
-{
-	if (is_alnum(text[0]) && is_alnum(text[-1]))
-		return false;
-	for (; index != 0; index = matcher->rules[index].next)
-		if (starts_with(text, &matcher->rules[index]) &&
-		    try_rule(matcher, &matcher->rules[index], scanner, text))
-			return true;
-	return false;
-}
-
-/* Returns where a keyword may start, or @limit. */
 static const char *
-next_candidate(const uint16_t *first, const char *text, const char *limit)
+take_keyword(void *arg, unsigned int number, const char *text)
 {
-	/* Four places to one branch. */
-	while (text + 4 <= limit && (first[gram_at(text)] | first[gram_at(text + 1)] |
-				     first[gram_at(text + 2)] | first[gram_at(text + 3)]) == 0)
-		text += 4;
-	while (text < limit && first[gram_at(text)] == 0)
-		text++;
-	return text;
+	struct scanner *scanner = arg;
+
+	if (!try_rule(scanner->matcher, number, scanner, text))
+		return NULL;
+	scanner->previous_end = scanner->cursor;
+	return scanner->cursor;
 }
 
 void
-matcher_run(struct matcher *matcher, struct scanner *scanner, const char *limit)
+matcher_run(struct scanner *scanner, const char *limit)
 {
-	const char *text = scanner->cursor;
-
-	while ((text = next_candidate(matcher->first_rule, text, limit)) < limit) {
-		if (try_rules(matcher, matcher->first_rule[gram_at(text)], scanner, text))
-			text = scanner->previous_end = scanner->cursor;
-		else
-			text++;
-	}
-	scanner->cursor = text;
+	scanner->cursor = keywords_find(&scanner->matcher->keywords, scanner->cursor, limit,
+					take_keyword, scanner);
 }

@@ -5,6 +5,7 @@ tool_sources += files(
         'finding.c',
         'input.c',
         'json.c',
+        'keywords.c',
         'listings.c',
         'lookup.c',
         'matcher.c',

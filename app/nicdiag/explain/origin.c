@@ -13,13 +13,7 @@ struct word {
 	size_t length;
 };
 
-static bool
-starts(const char *text, const char *prefix)
-{
-	return strncasecmp(text, prefix, strlen(prefix)) == 0;
-}
-
-static bool
+static inline bool
 is(struct word word, const char *text)
 {
 	return word.length == strlen(text) && starts(word.text, text);
@@ -37,7 +31,7 @@ origin_vendor(const char *ibdev)
 	if (starts(ibdev, "mlx4"))
 		return FAULT_VENDOR_MLX4;
 	for (size_t i = 0; i < UTIL_DIM(others); i++)
-		if ((*ibdev | ' ') == others[i][0] && starts(ibdev, others[i]))
+		if (starts(ibdev, others[i]))
 			return FAULT_VENDOR_OTHER;
 	return FAULT_VENDOR_UNKNOWN;
 }
@@ -45,8 +39,9 @@ origin_vendor(const char *ibdev)
 static bool
 is_pci_address(const char *text)
 {
-	for (const char *shape = PCI_SHAPE; *shape != '\0'; shape++, text++)
-		if (*shape == 'x' ? hex_value(*text) < 0 : *text != *shape)
+#pragma GCC unroll 16
+	for (size_t i = 0; i < sizeof(PCI_SHAPE) - 1; i++)
+		if (PCI_SHAPE[i] == 'x' ? hex_value(text[i]) < 0 : text[i] != PCI_SHAPE[i])
 			return false;
 	return true;
 }
@@ -54,12 +49,7 @@ is_pci_address(const char *text)
 static size_t
 name_length(const char *text)
 {
-	size_t length = 0;
-
-	while (is_alnum(text[length]) || text[length] == '_' || text[length] == '-' ||
-	       text[length] == '.')
-		length++;
-	return length;
+	return skip_class(text, CLASS_NAME) - text;
 }
 
 static void
@@ -91,8 +81,7 @@ static bool
 is_netdev(const char *text, struct word before)
 {
 	return (before.length == strlen(PCI_SHAPE) && is_pci_address(before.text)) ||
-	       ((*text | ' ') == 'm' && starts(text, "mce") && is_digit(text[strlen("mce")]) &&
-		!is(before, "mlx5:"));
+	       (starts(text, "mce") && is_digit(text[strlen("mce")]) && !is(before, "mlx5:"));
 }
 
 static void
@@ -109,7 +98,7 @@ read_word(struct finding *finding, struct word word, struct word before)
 		set_name(finding, T_ibdev, text);
 	} else if (is(before, "mlx5:") && word.text[word.length - 1] == ':') {
 		set_name(finding, T_host, text);
-	} else if ((*text | ' ') == 'm' && (starts(text, "mlx5_") || starts(text, "mlx4_"))) {
+	} else if (starts(text, "mlx5_") || starts(text, "mlx4_")) {
 		if (is_digit(text[strlen("mlx5_")]) || starts(text + strlen("mlx5_"), "bond"))
 			set_name(finding, T_ibdev, text);
 	} else {

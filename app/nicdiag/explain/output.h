@@ -19,6 +19,7 @@
 /* A finding and its repeats. */
 struct group {
 	struct finding first;
+	uint64_t key;
 	uint64_t count;
 	uint64_t last_line;
 	uint32_t queues[MAX_QUEUES_SHOWN];
@@ -29,7 +30,7 @@ struct group {
 struct summary {
 	struct finding_sink sink;
 	uint64_t findings;
-	uint64_t keys[MAX_GROUPS];
+	struct group *by_key[4 * MAX_GROUPS]; /* a hash table, never near full */
 	struct group groups[MAX_GROUPS]; /* in the order of their first lines */
 	unsigned int group_count;
 	uint64_t ungrouped; /* findings of yet other sorts, once the groups were used up */

@@ -107,7 +107,7 @@ is_status(UTIL_UNUSED struct scanner *scanner, struct finding *draft)
 /* clang-format off */
 const struct pattern application_patterns[] = {
 	/* One line until UCX 1.5, and two since. */
-	{&ucx, OPENS, "error",
+	{&ucx, OPENS, "error on",
 	 "Error on " OPT(TEXT(ibdev, NAME) ":" DEC(port) "\\S*+ ") "QP " HEX(qpn) " wqe\\["
 	 DEC(wqe_counter) "\\]: [^(]{0,80}" UCX_SYNDROMES "\\)"
 	 OPT(" opcode (?:RECV" RESPONDER "|" TEXT(operation, "\\w++") REQUESTER ")")},
@@ -132,7 +132,7 @@ const struct pattern application_patterns[] = {
 	 "[\\w\\s,=()-]{0,140}?vendor(?: |_)err=? " DEC(vendor_syndrome) "\\b"
 	 OPT("(?:[^\\n]|\\n++(?![^\\n]*NCCL)){0,200}?\\shca " TEXT(ibdev, NAME)),
 	 .note = NCCL_DECIMAL, .words_before = 1},
-	{&nccl, OPENS, "completion",
+	{&nccl, OPENS, "completion from",
 	 "Got completion from peer " TEXT(peer, "[^\\s<]++") "\\S*+ with (?:error |status=)"
 	 "(?:" DEC(wc_status) "|\\w++\\(" DEC(wc_status) "\\))", .words_before = 1},
 	{&nccl, JOINS, "(devindex",
@@ -144,12 +144,12 @@ const struct pattern application_patterns[] = {
 	 is_status, OPEN_MPI_DECIMAL},
 	{&open_mpi, OPENS, "polling", "polling [\\w\\s]{0,100}?" OPEN_MPI, is_status, OPEN_MPI_DECIMAL},
 	{&open_mpi, OPENS, "number", OPEN_MPI, is_status, OPEN_MPI_DECIMAL, 1},
-	{&mvapich, OPENS, "completion",
+	{&mvapich, OPENS, "completion with",
 	 "completion with error " DEC(wc_status) ", vendor code=" HEX(vendor_syndrome), is_status},
 
 	{&perftest, OPENS, "completion",
 	 "Completion (?:with error at (?:client" REQUESTER "|server" RESPONDER ")|wth error at)"},
-	{&perftest, JOINS, "failed",
+	{&perftest, JOINS, "failed status",
 	 "Failed status " DEC(wc_status) ": wr_id -?\\d++" OPT(" syndrom " HEX(vendor_syndrome)),
 	 .note = "perftest's \"syndrom\" is the vendor syndrome"},
 
@@ -157,12 +157,12 @@ const struct pattern application_patterns[] = {
 	 "(?:CQ error on|Error on CQ|WC error,|WC error on)[^:]{0,200}?"
 	 OPT("type (?:RECV" RESPONDER "|(?:SEND|DATA)" REQUESTER ")[^:]{0,30}?") OPT("status: ")
 	 "\\(" DEC(wc_status) "\\): " STATUS_WORDS(wc_status), .words_before = 1},
-	{&spdk, OPENS, "error",
+	{&spdk, OPENS, "error on cq",
 	 "Error on CQ[^:]{0,200}?"
 	 OPT("type (?:RECV" RESPONDER "|(?:SEND|DATA)" REQUESTER ")[^:]{0,30}?")
 	 "status: \\(" DEC(wc_status) "\\): " STATUS_WORDS(wc_status)},
 	{&libfabric, OPENS, "prov_err", "prov_err[:=] " TELLING_WORDS},
-	{&krping, OPENS, "completion",
+	{&krping, OPENS, "completion failed",
 	 "completion failed with wr_id \\w++ status " DEC(wc_status) " opcode -?\\d++ vender_err "
 	 HEX(vendor_syndrome), is_status, "krping prints the vendor syndrome in hex"},
 
@@ -170,9 +170,9 @@ const struct pattern application_patterns[] = {
 	{&kernel, OPENS, "for cqe",
 	 "(?:RECV" RESPONDER "|\\w++" REQUESTER ") for CQE \\S++ failed with status "
 	 STATUS_WORDS(wc_status), .words_before = 1},
-	{&kernel, OPENS, "failed",
+	{&kernel, OPENS, "failed rec",
 	 "failed (?:receive|RECV)" RESPONDER " status " STATUS_WORDS(wc_status)},
-	{&kernel, OPENS, "failed",
+	{&kernel, OPENS, "failed for",
 	 "(?:receiving" RESPONDER "|sending response" REQUESTER "|response" REQUESTER ") failed for "
 	 "(?:idx|ioctx) \\w++ with status " DEC(wc_status), is_status, .words_before = 1},
 	{&kernel, OPENS, "failed",

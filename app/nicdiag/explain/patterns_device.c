@@ -115,10 +115,10 @@ const struct pattern device_patterns[] = {
 
 	{&health, OPENS, "device",
 	 "device.{1,3}s health compromised" OPT(" - reached miss count") SET(stalled, 1)},
-	{&health, OPENS, "fatal", "Fatal error " DEC(fatal_sensor) " detected"},
+	{&health, OPENS, "fatal error", "Fatal error " DEC(fatal_sensor) " detected"},
 	{&health, JOINS, "unavailable", "PCI slot is unavailable" SET(fatal_sensor, 1),
 	 .words_before = 3},
-	{&health, JOINS, "health", "Health issue observed, [^,]{0,60}, severity\\(" DEC(severity)},
+	{&health, JOINS, "health issue", "Health issue observed, [^,]{0,60}, severity\\(" DEC(severity)},
 	{&health, OPENS, "syndrome",
 	 "syndrome" IS DEC(synd) AND "fw_miss_counter" IS "(?:0\\b|\\d++" SET(stalled, 1) ")",
 	 from_devlink},
@@ -155,14 +155,14 @@ const struct pattern device_patterns[] = {
 	{&kernel_command, OPENS, "op_mod(",
 	 "(?:opcode|\\S*?" TEXT(command, "\\w++") ")" FAILED_COMMAND, .words_before = 1},
 	/* Before 2016 the line had no opcode. */
-	{&kernel_command, OPENS, "command",
+	{&kernel_command, OPENS, "command failed",
 	 "command failed" COMMAND_STATUS ", syndrome " HEX(cmd_syndrome)},
 	{&kernel_command, OPENS, "timeout",
 	 TEXT(command, "\\w++") "\\(" HEX_0X(opcode) "\\) timeout(?:\\. Will cause| while waiting)"
 	 SET(timed_out, 1), .words_before = 1},
-	{&kernel_command, OPENS, "completion",
+	{&kernel_command, OPENS, "done completion",
 	 TEXT(command, "\\w++") "\\(" HEX_0X(opcode) "\\) No done completion" SET(timed_out, 1),
-	 .words_before = 3},
+	 .words_before = 2},
 	{&ucx_command, OPENS, "mlx5dv_devx_",
 	 "\\w++" OPT("\\((?:(?<=modify\\()(?=\\d\\w\\w\\))" HEX(opcode) "|" TEXT(command, "\\w++") ")"
 		     "[^)\\n]{0,60}\\)") "[^\\n]{0,60}? failed"
@@ -172,12 +172,12 @@ const struct pattern device_patterns[] = {
 	 "DevX " TEXT(operation, "[^=]{1,60}?") OPT("\\s \\w++=\\w++") " failed errno=\\d+ status="
 	 HEX(cmd_status) " syndrome=" HEX(cmd_syndrome)},
 	{&dpdk_command, OPENS, "status", "status " HEX(cmd_status) ", syndrome = " HEX(cmd_syndrome)},
-	{&dpdk_command, OPENS, "failed",
+	{&dpdk_command, OPENS, "failed to",
 	 "Failed to " TEXT(operation, "[\\w\\s]{1,60}?") " \\(syndrome: " HEX(cmd_syndrome) "\\)"},
 
-	{&event, OPENS, "module", "module event\\[error\\]: module " DEC(module) ", [^,]{0,30}, "
+	{&event, OPENS, "module event", "module event\\[error\\]: module " DEC(module) ", [^,]{0,30}, "
 	 SET(event_type, 22), finish_module_error},
-	{&event, OPENS, "temperature", "temperature on sensors" SET(event_type, 23)},
+	{&event, OPENS, "temperature on", "temperature on sensors" SET(event_type, 23)},
 	{&event, OPENS, "insufficient",
 	 "insufficient power on the PCIe slot" SET(event_type, 34) SET(event_subtype, 5)},
 	{&event, OPENS, "timeout",

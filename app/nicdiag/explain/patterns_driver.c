@@ -80,15 +80,15 @@ const struct pattern driver_patterns[] = {
 	{&nobody, STEERS, "[0x2", "\\[" HEX(dump_size) "\\]", rows_read_bracketed},
 	{&nobody, STEERS, "[0x3", "\\[" HEX(dump_size) "\\]", rows_read_bracketed},
 
-	{&libmlx5, OPENS, "completion", "got completion with error:(?!\\h*+(?:[g-z]|\\d\\d?\\b))",
+	{&libmlx5, OPENS, "completion with error:", "got completion with error:(?!\\h*+(?:[g-z]|\\d\\d?\\b))",
 	 rows_expect_cqe, .words_before = 1},
 
-	{&mlx5_ib, OPENS, "dump", "dump error cqe", rows_expect_cqe},
+	{&mlx5_ib, OPENS, "dump error", "dump error cqe", rows_expect_cqe},
 	{&mlx5_ib, OPENS, "error:", "WC error: " DEC(wc_status) ", Message:", rows_expect_cqe,
 	 .words_before = 1},
 	{&mlx5_ib_debug, OPENS, "requestor", "Requestor error cqe on cqn " HEX(cqn) REQUESTER},
 	{&mlx5_ib_debug, OPENS, "responder", "Responder error cqe on cqn " HEX(cqn) RESPONDER},
-	{&mlx5_ib_debug, JOINS, "syndrome",
+	{&mlx5_ib_debug, JOINS, "syndrome 0x",
 	 "syndrome " HEX_0X(syndrome) ", vendor syndrome " HEX(vendor_syndrome)},
 	{&mlx5_ib_event, OPENS, "error:",
 	 TEXT(ibdev, NAME) "/" DEC(port) ": QP " DEC(qpn) " error: "
@@ -98,7 +98,7 @@ const struct pattern driver_patterns[] = {
 		 "wrong one, and prints the QP's number in decimal",
 	 .words_before = 3},
 
-	{&mlx5_core, OPENS, "error", "CQ error on CQN " HEX(cqn) ", syndrome? " HEX(cq_syndrome),
+	{&mlx5_core, OPENS, "error on cqn", "CQ error on CQN " HEX(cqn) ", syndrome? " HEX(cq_syndrome),
 	 .words_before = 1},
 	{&mlx5_steering, OPENS, "cqe:", "(?:ASOSQ|SQ) CQE: " HEX(cqe_opcode) "\\b"
 	 "(?=[\\s\\S]{0,160}vendor_err_synd)", rows_expect_cqe, .words_before = 1},
@@ -106,12 +106,12 @@ const struct pattern driver_patterns[] = {
 	{&mlx5_steering, FOLLOWS, "syndrome=", "syndrome=" HEX(syndrome)},
 
 	/* Linux and FreeBSD. Until 2020 only send queues were reported, at first with no opcode. */
-	{&mlx5e, OPENS, "error",
+	{&mlx5e, OPENS, "error cqe",
 	 "Error cqe on cqn " HEX_0X(cqn) OPT(", ci " HEX_0X(cq_ci))
 	 OPT(", (?:s" REQUESTER ")?qn " HEX_0X(qn)) OPT(", opcode " HEX_0X(cqe_opcode))
 	 OPT(", syndrome " HEX_0X(syndrome)) OPT(", vendor syndrome " HEX_0X(vendor_syndrome)),
 	 rows_expect_cqe},
-	{&mlx5e, JOINS, "opcode",
+	{&mlx5e, JOINS, "opcode 0x",
 	 "opcode (?=0x[de],)" HEX(cqe_opcode) ", syndrome " HEX_0X(syndrome) ", vendor syndrome "
 	 HEX_0X(vendor_syndrome), rows_expect_cqe},
 	{&mlx5e, STEERS, "dump:", "WQE DUMP:", rows_expect_wqe, .words_before = 1},
@@ -132,21 +132,22 @@ const struct pattern driver_patterns[] = {
 	{&net_mlx5, OPENS, "unexpected",
 	 "unexpected CQE error " DEC(cqe_opcode) " \\(\\w+\\) syndrome " HEX(syndrome),
 	 rows_expect_cqe},
-	{&net_mlx5, JOINS, "mlx5", "MLX5 Error CQE: at", rows_expect_cqe},
-	{&net_mlx5, STEERS, "mlx5",
+	{&net_mlx5, JOINS, "mlx5 error", "MLX5 Error CQE: at", rows_expect_cqe},
+	{&net_mlx5, STEERS, "mlx5 error",
 	 "MLX5 Error (?:CQ" ON_CQ "|[SR]Q): at \\S+ len=" DEC(dump_size), rows_expect_ring},
-	{&net_mlx5, STEERS, "mlx5", "MLX5 (?:TXQ|CQE): at", rows_expect_other},
-	{&net_mlx5, OPENS, "error", "(?-i)Error cqe:", rows_expect_swapped_cqe},
+	{&net_mlx5, STEERS, "mlx5 txq", "MLX5 TXQ: at", rows_expect_other},
+	{&net_mlx5, STEERS, "mlx5 cqe", "MLX5 CQE: at", rows_expect_other},
+	{&net_mlx5, OPENS, "error cqe:", "(?-i)Error cqe:", rows_expect_swapped_cqe},
 
-	{&mlx4, OPENS, "local",
+	{&mlx4, OPENS, "local qp",
 	 "local QP operation err \\(QPN " HEX(qpn) ", WQE index " HEX(wqe_counter) ", vendor "
 	 "syndrome " HEX(vendor_syndrome) ", opcode = " HEX(cqe_opcode) SET(syndrome, 2),
 	 finish_mlx4},
 	{&mlx4, STEERS, "contents", "contents(?: [0-9a-f]{8}){8}"},
-	{&mlx4, OPENS, "error",
+	{&mlx4, OPENS, "error -",
 	 "CQE error - " OPT("cqn " HEX(cqn) ", ci " HEX(cq_ci) ", ") "vendor syndrome: "
 	 HEX(vendor_syndrome) "\\s syndrome: " HEX(syndrome) REQUESTER, .words_before = 1},
-	{&mlx4, OPENS, "completed",
+	{&mlx4, OPENS, "completed in error",
 	 "completed in error - vendor syndrome?:" DEC(vendor_syndrome) " syndrome?:" DEC(syndrome)
 	 RESPONDER, .note = "mlx4_en prints these syndromes in decimal"},
 	{&mlx4_core, OPENS, "overrun", "CQ overrun on CQN " HEX(cqn) SET(cq_syndrome, 1),

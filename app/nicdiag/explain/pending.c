@@ -94,6 +94,9 @@ pending_open(struct pending *pending)
 {
 	struct finding *finding = at(pending, pending->head++);
 
+	if (finding->printer != pending->run.printer || finding->parts != pending->run.parts)
+		pending->run =
+			(struct pending_run){finding->printer, finding->parts, pending->head - 1};
 	if (pending->head - pending->tail == MAX_PENDING)
 		release_oldest(pending);
 	return finding;
@@ -126,7 +129,10 @@ pending_latest_like(struct pending *pending, const struct finding *draft)
 static bool
 any_lacks_part(const struct pending *pending, const struct finding *draft)
 {
-	for (uint64_t i = pending->head; i > pending->tail; i--) {
+	const struct pending_run *run = &pending->run;
+	bool run_has_it = run->printer == draft->printer && run->parts == draft->parts;
+
+	for (uint64_t i = run_has_it ? run->first : pending->head; i > pending->tail; i--) {
 		const struct finding *finding = &pending->ring[(i - 1) % MAX_PENDING];
 
 		if (finding->printer == draft->printer && !(finding->parts & draft->parts))

@@ -68,7 +68,8 @@ skip_time(const char *text)
 		text = end + 1;
 	else if ((end = match_shape(text, "AAA ")) != NULL && is_digit(*(end = skip_blanks(end))))
 		text = skip_blanks(end + 1 + is_digit(end[1]));
-	if (match_shape(text, "99:99:99") == NULL)
+	text = match_shape(text, "99:99:99");
+	if (text == NULL)
 		return NULL;
 	while (!is_space(*text))
 		text++;
@@ -79,17 +80,14 @@ skip_time(const char *text)
 static const char *
 skip_sender(const char *text, struct prefix *prefix)
 {
-	const char *host_end = text, *end;
+	const char *host_end = skip_class(text, CLASS_NAME), *end;
 
-	while (is_alnum(*host_end) || *host_end == '-' || *host_end == '.' || *host_end == '_')
-		host_end++;
 	if (host_end == text || *host_end != ' ' || !is_letter(host_end[1]))
 		return text;
 	for (end = host_end + 1; !is_space(*end); end++)
 		continue;
 	/* After a bare time, any two words could follow. */
-	if (match_shape(end - strlen("9]:"), "9]:") == NULL &&
-	    strncasecmp(host_end, " kernel:", strlen(" kernel:")) != 0)
+	if (match_shape(end - strlen("9]:"), "9]:") == NULL && !starts(host_end, " kernel:"))
 		return text;
 	prefix->host = text;
 	prefix->host_length = host_end - text;

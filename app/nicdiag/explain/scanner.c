@@ -82,7 +82,7 @@ scan_file(struct scanner *scanner, FILE *file, struct finding_sink *sink, struct
 	while (!input->ended && (result = advance(scanner)) == 0) {
 		size_t held_back = input->ended ? 0 : MIN(input->length, LOOK_AHEAD);
 
-		matcher_run(scanner->matcher, scanner, input->text + input->length - held_back);
+		matcher_run(scanner, input->text + input->length - held_back);
 	}
 	pending_flush(&scanner->pending);
 	return result < 0 ? util_fail(error, -result, "%s", strerror(-result)) : 0;

@@ -3,9 +3,9 @@
 /*
  * Finds evidence in a stream of text.
  *
- * input.c cleans the text into a window. matcher.c looks through it for keywords, and tries the
- * patterns of the tables where one stands. A pattern may run over line ends, which is how wrapped
- * lines are read. Findings wait in pending.c for the lines that complete them.
+ * input.c cleans the text into a window. keywords.c looks through it, and matcher.c tries the
+ * patterns of the tables where a keyword stands. A pattern may run over line ends, which is how
+ * wrapped lines are read. Findings wait in pending.c for the lines that complete them.
  */
 
 #ifndef EXPLAIN_SCANNER_H
@@ -13,6 +13,7 @@
 
 #include <stdio.h>
 
+#include "characters.h"
 #include "finding.h"
 
 #define MAX_LINE_LENGTH (4U << 20) /* devlink prints a whole dump as one line of JSON */
@@ -89,7 +90,11 @@ enum pattern_role {
 struct pattern {
 	const struct printer *printer;
 	enum pattern_role role;
-	const char *keyword; /* in lower case; it starts a word */
+	/*
+	 * In lower case; it starts a word. After its first four bytes a space stands for any white
+	 * space or none, so a common word can be narrowed by those that must follow it.
+	 */
+	const char *keyword;
 	const char *regex; /* matched from the keyword on; NULL if @finish reads the text itself */
 	/* Works on the captured values, and returns false to reject the match. May be NULL. */
 	bool (*finish)(struct scanner *scanner, struct finding *finding);
@@ -103,15 +108,23 @@ struct matcher;
 struct matcher *matcher_new(struct util_error *error);
 void matcher_free(struct matcher *matcher);
 /* Handles each statement whose keyword lies between the scanner's cursor and @limit. */
-void matcher_run(struct matcher *matcher, struct scanner *scanner, const char *limit);
+void matcher_run(struct scanner *scanner, const char *limit);
 
 /* pending.c */
+
+/* The newest findings, as far back as one pattern has opened them all. */
+struct pending_run {
+	const struct printer *printer;
+	uint64_t parts;
+	uint64_t first;
+};
 
 struct pending {
 	struct finding_sink *sink;
 	struct finding *ring;
 	uint64_t head; /* the number of findings so far */
 	uint64_t tail;
+	struct pending_run run;
 	bool saw_mellanox; /* anywhere in the input so far */
 	bool saw_other_vendor;
 };
@@ -206,62 +219,5 @@ struct scanner {
 
 /* Returns the number of the line at @position, which may not move backwards. */
 uint64_t scanner_line(struct scanner *scanner, const char *position);
-
-/* The text is bytes, whatever the locale. */
-static inline bool
-is_space(char c)
-{
-	return c == ' ' || (c >= '\t' && c <= '\r');
-}
-
-static inline bool
-is_digit(char c)
-{
-	return c >= '0' && c <= '9';
-}
-
-static inline bool
-is_letter(char c)
-{
-	return (c | ' ') >= 'a' && (c | ' ') <= 'z';
-}
-
-static inline bool
-is_alnum(char c)
-{
-	return is_letter(c) || is_digit(c);
-}
-
-/* A hex digit's value, or -1. */
-static inline int
-hex_value(char c)
-{
-	if (is_digit(c))
-		return c - '0';
-	return (c | ' ') >= 'a' && (c | ' ') <= 'f' ? (c | ' ') - 'a' + 10 : -1;
-}
-
-static inline const char *
-skip_spaces(const char *text)
-{
-	while (is_space(*text))
-		text++;
-	return text;
-}
-
-/* Reads the digits at @text. Returns their end, or NULL if there are none or they overflow. */
-static inline const char *
-read_digits(const char *text, unsigned int base, uint64_t *value)
-{
-	const char *start = text;
-	uint64_t sum = 0;
-
-	for (int digit; (digit = hex_value(*text)) >= 0 && (unsigned int)digit < base; text++)
-		if (__builtin_mul_overflow(sum, base, &sum) ||
-		    __builtin_add_overflow(sum, digit, &sum))
-			return NULL;
-	*value = sum;
-	return text != start ? text : NULL;
-}
 
 #endif /* EXPLAIN_SCANNER_H */

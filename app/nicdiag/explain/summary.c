@@ -80,17 +80,20 @@ static void
 fold(struct summary *summary, const struct finding *finding)
 {
 	uint64_t key = key_of(finding);
-	unsigned int index = 0;
+	size_t slot = key % UTIL_DIM(summary->by_key);
+	struct group *group;
 
-	while (index < summary->group_count && summary->keys[index] != key)
-		index++;
-	if (index == MAX_GROUPS) {
+	while ((group = summary->by_key[slot]) != NULL && group->key != key)
+		slot = (slot + 1) % UTIL_DIM(summary->by_key);
+	if (group == NULL && summary->group_count == MAX_GROUPS) {
 		summary->ungrouped++;
 		return;
 	}
-	summary->keys[index] = key;
-	summary->group_count = MAX(summary->group_count, index + 1);
-	add_to_group(&summary->groups[index], finding);
+	if (group == NULL) {
+		group = summary->by_key[slot] = &summary->groups[summary->group_count++];
+		group->key = key;
+	}
+	add_to_group(group, finding);
 }
 
 static bool
