@@ -101,7 +101,7 @@ post_run(struct port_queue *queue, uint32_t first, uint32_t count)
 }
 
 /* A buffer outside its pool gets no key, so the device reports it and does not write to it. */
-static __rte_noinline uint32_t
+static __rte_noinline void
 post_stranger(struct port_queue *queue, uint32_t index)
 {
 	uintptr_t address = buffer_of(queue->mbufs[index & queue->mask]);
@@ -110,7 +110,6 @@ post_stranger(struct port_queue *queue, uint32_t index)
 	    PORT_REGION_READY)
 		queue->span = (struct port_span){0};
 	write_segment(segment_at(queue, index), address, queue->span.lkey);
-	return 1;
 }
 
 static inline void
@@ -119,7 +118,9 @@ post(struct port_queue *queue, uint32_t first, uint32_t end)
 	while (first != end) {
 		uint32_t run = post_run(queue, first, end - first);
 
-		first += run != 0 ? run : post_stranger(queue, first);
+		first += run;
+		if (run == 0)
+			post_stranger(queue, first++);
 	}
 }
 
