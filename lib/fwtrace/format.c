@@ -13,6 +13,7 @@ struct parser {
 	struct format *format;
 	char literals[FWTRACE_TEXT_SIZE + FORMAT_CHUNK];
 	size_t literal_length;
+	uint16_t *run_length; /* of the text since the last conversion */
 };
 
 static bool
@@ -30,7 +31,7 @@ add_literal(struct parser *parser, const char *text, size_t length)
 	length = MIN(length, FWTRACE_TEXT_SIZE - parser->literal_length);
 	memcpy(parser->literals + parser->literal_length, text, length);
 	parser->literal_length += length;
-	parser->format->tail_length += length;
+	*parser->run_length += length;
 }
 
 static uint8_t
@@ -140,8 +141,7 @@ add_conversion(struct parser *parser, struct conversion *conversion)
 		add_literal(parser, FORMAT_MISSING, strlen(FORMAT_MISSING));
 		return;
 	}
-	conversion->literal_length = format->tail_length;
-	format->tail_length = 0;
+	parser->run_length = &format->conversions[format->count].literal_length;
 	conversion->first_word = 1 + format->words;
 	format->words += conversion->words;
 	format->conversions[format->count++] = *conversion;
@@ -214,7 +214,8 @@ size_t
 format_parse(struct format *format, const char *string)
 {
 	size_t length = strnlen(string, FORMAT_MAX_LENGTH);
-	struct parser parser = {.next = string, .end = string + length, .format = format};
+	struct parser parser = {string, string + length, format,
+				.run_length = &format->lead_length};
 	char *literals;
 
 	*format = (struct format){0};

@@ -44,7 +44,7 @@ enum {
 struct conversion {
 	int32_t width;
 	int32_t precision;
-	uint16_t literal_length; /* of the text before it */
+	uint16_t literal_length; /* of the text after it */
 	uint8_t kind;
 	uint8_t flags;
 	uint8_t bits; /* of the value */
@@ -55,7 +55,7 @@ struct conversion {
 
 /* The literal text follows the last conversion. */
 struct format {
-	uint16_t tail_length; /* of the text after the last conversion */
+	uint16_t lead_length; /* of the text before the first conversion */
 	uint8_t count;
 	uint8_t words;
 	uint8_t message_flags; /* FWTRACE_INCOMPLETE and FWTRACE_TRUNCATED, for any arguments */

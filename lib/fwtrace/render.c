@@ -15,6 +15,8 @@
  * rendering stops after the conversion that passes the end. That takes four runs, and some digits.
  */
 #define DRAFT_SIZE (5 * FWTRACE_TEXT_SIZE)
+/* The text between two conversions is mostly one name. */
+#define SHORT_PIECE 16
 #define PUT_CONSTANT(out, text) ((char *)mempcpy(out, text, sizeof(text) - 1))
 
 /* A conversion's field, once its '*' words are known. */
@@ -25,12 +27,18 @@ struct field {
 };
 
 static inline char *
+put_pieces(char *out, const char *text, size_t length, size_t piece)
+{
+	memcpy(out, text, piece);
+	for (size_t done = piece; __builtin_expect(done < length, 0); done += piece)
+		memcpy(out + done, text + done, piece);
+	return out + length;
+}
+
+static inline char *
 put_chunks(char *out, const char *text, size_t length)
 {
-	memcpy(out, text, FORMAT_CHUNK);
-	for (size_t done = FORMAT_CHUNK; __builtin_expect(done < length, 0); done += FORMAT_CHUNK)
-		memcpy(out + done, text + done, FORMAT_CHUNK);
-	return out + length;
+	return put_pieces(out, text, length, FORMAT_CHUNK);
 }
 
 static inline char *
@@ -210,14 +218,13 @@ put_format(char *out, const struct format *format, const struct assembly *assemb
 {
 	const struct conversion *end = &format->conversions[format->count];
 	const char *limit = out + FWTRACE_TEXT_SIZE;
-	const char *literal = (const char *)end;
+	const char *literal = (const char *)end + format->lead_length;
 
+	out = put_chunks(out, (const char *)end, format->lead_length);
 	for (const struct conversion *next = format->conversions; next < end; next++) {
 		const uint32_t *words = &assembly->words[next->first_word];
 		size_t length = next->literal_length;
 
-		out = put_chunks(out, literal, length);
-		literal += length;
 		if (checked && (assembly->awaited >> next->first_word & ((1U << next->words) - 1)))
 			out = PUT_CONSTANT(out, FORMAT_MISSING);
 		else if (next->kind == CONVERT_HEX_WORD)
@@ -231,8 +238,10 @@ put_format(char *out, const struct format *format, const struct assembly *assemb
 			out = put_general(out, next, words, assembly->catalog);
 		if (checked && out >= limit)
 			return out;
+		out = put_pieces(out, literal, length, SHORT_PIECE);
+		literal += length;
 	}
-	return put_chunks(out, literal, format->tail_length);
+	return out;
 }
 
 __attribute__((noinline)) static char *

@@ -11,18 +11,17 @@
 
 #include "decode.h"
 
-#define INPUT_BUFFER_SIZE (64 * 1024)
+#define INPUT_BLOCKS 256
 
 struct run {
 	const char *name;
 	int fd;
-	FILE *file;
 	struct fwtrace_decoder *decoder;
 	struct fwtrace_counts counts; /* of the decoders that are done */
 	uint64_t blocks;
 	struct util_error error;
 	struct decode_printer printer;
-	char input[INPUT_BUFFER_SIZE];
+	struct fwtrace_block input[INPUT_BLOCKS];
 };
 
 static ssize_t
@@ -63,35 +62,52 @@ finish_decoder(struct run *run)
 	decode_printer_flush(&run->printer);
 }
 
+/* Decodes the whole blocks of the @held bytes of input, and returns how many bytes are left. */
+static size_t
+decode_held(struct run *run, size_t held)
+{
+	size_t count = held / sizeof(*run->input), rest = held % sizeof(*run->input);
+
+	for (size_t i = 0; i < count; i++)
+		decode_block(run, &run->input[i]);
+	memmove(run->input, &run->input[count], rest);
+	return rest;
+}
+
 static int
 decode_raw(struct run *run, const struct fwtrace_setup *setup)
 {
-	struct fwtrace_block block;
-	size_t got = fread(&block, 1, sizeof(block), run->file);
+	size_t held = 0, total = 0;
+	bool is_capture = false;
+	ssize_t got;
 	int errnum;
 
-	if (capture_recognise(&block, got))
-		return cli_fail(CLI_BAD_USE,
-				"%s is a capture, which has its own strings: leave out "
-				"--string-events, --strings and --trc-ver",
-				run->name);
 	if (fwtrace_decoder_create(setup, &run->decoder, &run->error) < 0)
 		return cli_fail(CLI_BAD_USE, "%s", run->error.text);
-	while (got == sizeof(block) && !ferror_unlocked(stdout)) {
-		decode_block(run, &block);
-		got = fread_unlocked(&block, 1, sizeof(block), run->file);
+	while ((got = read_input(run, (char *)run->input + held, sizeof(run->input) - held)) > 0) {
+		held += got;
+		total += got;
+		is_capture = held == total && capture_recognise(run->input, held);
+		if (is_capture || ferror_unlocked(stdout))
+			break;
+		held = decode_held(run, held);
 	}
 	errnum = errno;
 	finish_decoder(run);
 
-	if (ferror(run->file))
+	if (is_capture)
+		return cli_fail(CLI_BAD_USE,
+				"%s is a capture, which has its own strings: leave out "
+				"--string-events, --strings and --trc-ver",
+				run->name);
+	if (got < 0)
 		return cli_fail(CLI_BAD_USE, "cannot read %s: %s", run->name, strerror(errnum));
 	if (run->counts.unfinished_blocks < run->blocks)
 		decode_survey_report(&run->printer.survey, setup);
-	if (got % sizeof(block) != 0)
+	if (got == 0 && held != 0)
 		return cli_fail(CLI_NOTHING,
 				"%s is truncated: its last %zu bytes are not a whole block of %zu",
-				run->name, got, sizeof(block));
+				run->name, held, sizeof(*run->input));
 	return CLI_OK;
 }
 
@@ -119,16 +135,22 @@ replay_item(struct run *run, const struct capture_item *item)
 static int
 decode_capture(struct run *run)
 {
+	FILE *file = fopencookie(run, "r", (cookie_io_functions_t){.read = read_input});
 	struct capture_item item = {CAPTURE_SETUP};
 	struct capture_reader *reader = NULL;
-	int ret = capture_reader_create(run->file, &reader, &run->error);
+	int ret;
 
+	if (file == NULL)
+		return cli_fail(CLI_BAD_USE, "cannot read %s: %s", run->name, strerror(errno));
+	setvbuf(file, (char *)run->input, _IOFBF, sizeof(run->input));
+	ret = capture_reader_create(file, &reader, &run->error);
 	while (ret == 0 && item.kind < CAPTURE_CLOSED && !ferror_unlocked(stdout)) {
 		ret = capture_read(reader, &item, &run->error);
 		if (ret == 0)
 			ret = replay_item(run, &item);
 	}
 	capture_reader_destroy(reader);
+	fclose(file);
 	finish_decoder(run);
 
 	if (ret < 0)
@@ -184,14 +206,7 @@ why_nothing(const struct run *run)
 static int
 decode_file(struct run *run, const struct decode_options *options)
 {
-	int status;
-
-	run->file = fopencookie(run, "r", (cookie_io_functions_t){.read = read_input});
-	if (run->file == NULL)
-		return cli_fail(CLI_BAD_USE, "cannot read %s: %s", run->name, strerror(errno));
-	setvbuf(run->file, run->input, _IOFBF, sizeof(run->input));
-	status = options->raw ? decode_raw(run, &options->setup) : decode_capture(run);
-	fclose(run->file);
+	int status = options->raw ? decode_raw(run, &options->setup) : decode_capture(run);
 
 	report_counts(run);
 	if (status == CLI_OK && run->printer.messages == run->printer.unknown)
