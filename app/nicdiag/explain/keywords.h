@@ -27,7 +27,7 @@ struct keywords {
 };
 
 /* @keywords starts as zeros. Returns the keyword's number, or 0 if it cannot be searched for. */
-unsigned int keywords_add(struct keywords *keywords, const char *keyword);
+unsigned int keywords_add(struct keywords *keywords, const char *text);
 
 /* Returns the end of what it has taken, or NULL to have the next keyword tried. */
 typedef const char *keywords_handler(void *arg, unsigned int number, const char *text);
