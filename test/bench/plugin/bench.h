@@ -28,6 +28,7 @@ void measure_cqes(unsigned long queues);
 void measure_idle(unsigned long count);
 void measure_flood(unsigned long count);
 void measure_memory(unsigned long devices);
+void measure_probes(unsigned long devices);
 
 /* packets.c */
 void measure_forwarding(unsigned long attached);

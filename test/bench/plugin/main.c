@@ -74,10 +74,15 @@ main(int argc, char **argv)
 		const char *name;
 		void (*run)(unsigned long number);
 	} measures[] = {
-		{"messages", measure_messages}, {"stream", measure_stream},
-		{"errors", measure_errors},	{"cqes", measure_cqes},
-		{"idle", measure_idle},		{"flood", measure_flood},
-		{"memory", measure_memory},	{"forwarding", measure_forwarding},
+		{"messages", measure_messages},
+		{"stream", measure_stream},
+		{"errors", measure_errors},
+		{"cqes", measure_cqes},
+		{"idle", measure_idle},
+		{"flood", measure_flood},
+		{"memory", measure_memory},
+		{"probes", measure_probes},
+		{"forwarding", measure_forwarding},
 		{"bursts", measure_bursts},
 	};
 	int used = rte_eal_init(argc, argv);

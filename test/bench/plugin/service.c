@@ -289,15 +289,23 @@ measure_memory(unsigned long devices)
 {
 	struct monitor *monitors[NICDIAG_MAX_DEVICES];
 	double before = resident_mib();
-	uint64_t start = now();
 
 	devices = RTE_MIN(devices, RTE_DIM(monitors));
 	for (unsigned long i = 0; i < devices; i++)
 		monitors[i] = plug(i, "");
-	print_figure("probe_ms", (double)(now() - start) / NS_PER_MS);
 	flood_all(monitors, devices, 20);
 	print_figure("bare_mib", before);
 	print_figure("mib", resident_mib() - before);
 	flood_all(monitors, devices, 180);
 	print_figure("later_mib", resident_mib() - before);
+}
+
+void
+measure_probes(unsigned long devices)
+{
+	uint64_t start = now();
+
+	for (unsigned long i = 0; i < devices; i++)
+		plug(i, "");
+	print_figure("ms", (double)(now() - start) / NS_PER_MS);
 }
