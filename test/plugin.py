@@ -9,6 +9,7 @@ import time
 
 PATIENCE = int(os.environ.get("NICDIAG_PATIENCE", "60"))
 NAME = "net_nicdiag0"
+ECHO_LENGTH = 254
 # testpmd writes it a character at a time, so the plugin's log can land inside it.
 PROMPT = r"(?:nicdiag: [^\n]*\n)*".join("testpmd> ")
 
@@ -44,7 +45,14 @@ class Device:
         self.name = name
 
     def ask(self, command, *arguments):
-        return joined(self.telemetry(",".join([f"/nicdiag/{command}", self.name, *arguments])))
+        """Asks again if DPDK has crossed the request with another client's."""
+        params = ",".join([self.name, *arguments])
+
+        def probe():
+            reply = joined(self.telemetry(f"/nicdiag/{command},{params}"))
+            return reply["params"] == params[:ECHO_LENGTH] and reply
+
+        return until(probe, f"an answer to {command},{params}")
 
     def get(self, command, *arguments):
         reply = self.ask(command, *arguments)
@@ -58,7 +66,8 @@ class Device:
         return self.get("health")
 
     def xstats(self):
-        return self.telemetry(f"/ethdev/xstats,{self.info()['port_id']}")
+        """A crossed request gets null."""
+        return until(lambda: self.telemetry(f"/ethdev/xstats,{self.info()['port_id']}"), "xstats")
 
     def counters(self):
         reply = self.get("counters")

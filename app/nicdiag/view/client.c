@@ -12,6 +12,7 @@
 
 #define MAX_REPLY 65536 /* DPDK's own limit is 16 KiB */
 #define MAX_DEPTH 8
+#define MAX_ASKS 8
 #define PIECE_LENGTH 127 /* the longest text that telemetry carries in one value */
 #define KEY_SIZE 256
 #define ESCAPE_GROWTH 4
@@ -212,18 +213,52 @@ parse(const char *request, const char *reply)
 	return value;
 }
 
+/* DPDK before 26.07 can give a request the parameters of another client's, or none. */
+static bool
+answers_another(const json_t *value, const char *request)
+{
+	const char *answered = json_string_value(json_object_get(value, "params"));
+	const char *comma = strchr(request, ',');
+
+	return answered != NULL && strcmp(answered, comma != NULL ? comma + 1 : "") != 0;
+}
+
+static int
+ask_until_answered(struct client *client, const char *request, json_t **value,
+		   struct util_error *error)
+{
+	static char reply[MAX_REPLY];
+
+	for (int i = 0; i < MAX_ASKS; i++) {
+		int ret = exchange(client, request, reply, error);
+
+		if (ret < 0)
+			return ret;
+		*value = parse(request, reply);
+		if (!answers_another(*value, request)) {
+			json_object_del(*value, "params");
+			return 0;
+		}
+		json_decref(*value);
+		*value = NULL;
+	}
+	client_close(client);
+	return util_fail(error, EPROTO, "%s answered %s with other parameters, %d times",
+			 client->path, request, MAX_ASKS);
+}
+
 int
 client_ask(struct client *client, const char *request, json_t **value, struct util_error *error)
 {
-	static char reply[MAX_REPLY];
 	const char *refusal;
 	int ret;
 
 	*value = NULL;
-	ret = client->connected ? exchange(client, request, reply, error) : hung_up(client, error);
+	if (!client->connected)
+		return hung_up(client, error);
+	ret = ask_until_answered(client, request, value, error);
 	if (ret < 0)
 		return ret;
-	*value = parse(request, reply);
 	if (*value == NULL) {
 		client_close(client);
 		return util_fail(error, EPROTO, "%s answered %s with something that is no reply",

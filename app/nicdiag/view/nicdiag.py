@@ -10,6 +10,7 @@ from typing import Any, Iterator, Optional, Protocol
 
 Sample = tuple[str, int, dict[str, str]]
 
+MAX_ASKS = 8
 CAUSE_PREFIX = "qp_errors_"
 OWN_METRICS = {
     "qp_errors_flushed": "qp_flushes_total",
@@ -35,18 +36,27 @@ def info() -> dict[str, tuple[str, str]]:
     }
 
 
+def ask(sock: Socket, command: str, params: str) -> Any:
+    """DPDK before 26.07 can give a request the parameters of another client's, or none."""
+    for _ in range(MAX_ASKS):
+        reply = sock.cmd(f"/nicdiag/{command}", params)
+        if reply.get("params", params) == params:
+            return reply
+    return {"error": "each answer was to other parameters"}
+
+
 def counters(sock: Socket, vdev: str) -> Iterator[tuple[str, Any]]:
-    page = sock.cmd("/nicdiag/counters", vdev)
+    page = ask(sock, "counters", vdev)
     yield from page.get("counters", {}).items()
     while "next" in page:
-        page = sock.cmd("/nicdiag/counters", f"{vdev},{page['next']}")
+        page = ask(sock, "counters", f"{vdev},{page['next']}")
         yield from page.get("counters", {}).items()
 
 
 def device_samples(sock: Socket, vdev: str) -> Iterator[Sample]:
-    about = sock.cmd("/nicdiag/info", vdev)
-    health = sock.cmd("/nicdiag/health", vdev)
-    if "error" in about or "error" in health:  # it has just been removed
+    about = ask(sock, "info", vdev)
+    health = ask(sock, "health", vdev)
+    if "error" in about or "error" in health:  # as when it has just been removed
         return
     labels = {"vdev": vdev, "device": about["device"]}
     model = str(about["model"])

@@ -9,6 +9,7 @@
 #include "nicdiag_reply.h"
 
 #define PARAMS_SIZE 1024 /* all that the library reads */
+#define ECHO_SIZE 255 /* above a name and a cursor, yet it fits beside a full page */
 #define KEY_SIZE 16
 
 #define ERROR_LANES (JOURNAL_LANE(JOURNAL_ERRORS) | JOURNAL_LANE(JOURNAL_FLUSHES))
@@ -249,14 +250,21 @@ static int
 handle_command(const char *name, const char *params, struct rte_tel_data *data)
 {
 	struct request request = {.command = commands};
-	char copy[PARAMS_SIZE];
+	char copy[PARAMS_SIZE], echo[ECHO_SIZE];
 
 	while (strcmp(request.command->name, name) != 0)
 		request.command++;
 	snprintf(copy, sizeof(copy), "%s", params != NULL ? params : "");
+	util_escape(echo, sizeof(echo), copy, strlen(copy));
 	nicdiag_reply_start(&request.reply, data);
 	if (answer(&request, copy) < 0)
 		nicdiag_reply_text(&request.reply, "error", request.error.text);
+	/*
+	 * Before 26.07 the library splits requests with strtok(), so one can arrive with another
+	 * client's parameters, or none. This lets its client see that. It comes last, since a full
+	 * page is taken only as a reply's first entry.
+	 */
+	nicdiag_reply_text(&request.reply, "params", echo);
 	return 0;
 }
 
