@@ -7,16 +7,23 @@ libraries = [
         'fwtrace',
         'capture',
         'fault',
+        'diagnosis',
         'record',
         'journal',
+        'incident',
         'model',
         'devx',
         'host',
+        'link',
+        'query',
         'monitor',
 ]
 
 lib = {}
 foreach name : libraries
+    if not import('fs').exists(name / 'meson.build')
+        continue
+    endif
     deps = []
     subdir(name)
     archive = static_library('nicdiag_' + name, sources, dependencies: deps, pic: true,

@@ -88,10 +88,40 @@ add_text(struct util_fields *fields, const char *name, const char *value)
 			    json_string(value));
 }
 
+static void
+add_integer(struct util_fields *fields, const char *name, int64_t value)
+{
+	json_object_set_new(UTIL_CONTAINER(fields, struct cli_json, fields)->object, name,
+			    json_integer(value));
+}
+
+static struct util_fields *
+begin_object(struct util_fields *fields UTIL_UNUSED)
+{
+	struct cli_json *child = malloc(sizeof(*child));
+
+	if (child == NULL)
+		return NULL;
+	*child = cli_json_new();
+	return &child->fields;
+}
+
+static bool
+end_object(struct util_fields *fields, const char *name, struct util_fields *child)
+{
+	struct cli_json *json = UTIL_CONTAINER(child, struct cli_json, fields);
+
+	json_object_set_new(UTIL_CONTAINER(fields, struct cli_json, fields)->object, name,
+			    json->object);
+	free(json);
+	return true;
+}
+
 struct cli_json
 cli_json_new(void)
 {
-	return (struct cli_json){{add_number, add_text}, json_object()};
+	return (struct cli_json){{add_number, add_text, add_integer, begin_object, end_object},
+				 json_object()};
 }
 
 void

@@ -3,11 +3,11 @@
 # Everything but main() is an archive, so that fuzz targets and tests can link its parsers.
 tool_sources = files('cli.c')
 tool_deps = [lib['fault'], dependency('jansson')]
-subdir('decode')
-subdir('dist')
-subdir('doctor')
-subdir('explain')
-subdir('view')
+foreach folder : ['ctf', 'daemon', 'decode', 'dist', 'doctor', 'explain', 'incidents', 'view']
+    if import('fs').exists(folder / 'meson.build')
+        subdir(folder)
+    endif
+endforeach
 
 tool_includes = include_directories('.')
 tool_dep = declare_dependency(dependencies: tool_deps, include_directories: tool_includes,

@@ -2,7 +2,8 @@
 
 /*
  * The monitor's state, grouped by who may touch it. Locks are taken in the order job_lock or
- * host_lock, event_lock, the poll step's pause, status_lock; none of them is held across a command.
+ * callback_lock, event_lock, the poll step's pause, status_lock; none of them is held across a
+ * command.
  */
 
 #ifndef MONITOR_CORE_H
@@ -121,7 +122,7 @@ struct monitor {
 
 	/* Fixed by monitor_open(). */
 	struct monitor_config config;
-	struct monitor_host host;
+	struct monitor_callbacks callbacks;
 	struct devx_model *model; /* in this process, or NULL */
 	enum fault_vendor vendor;
 	bool kernel_drives; /* as opposed to VFIO and the model in this process */
@@ -146,7 +147,7 @@ struct monitor {
 	struct worker event_thread;
 	pthread_mutex_t event_lock; /* held while the sources' event steps run */
 	atomic_bool event_thread_polls;
-	pthread_mutex_t host_lock; /* held while the host's log or tick runs */
+	pthread_mutex_t callback_lock; /* held while the host's log or tick runs */
 	struct journal_cursor log_cursor;
 	struct log_budget log_budgets[RECORD_KIND_END];
 	pthread_mutex_t listener_lock; /* recursive */
@@ -200,7 +201,7 @@ deliver(struct monitor *monitor, struct record *record)
 
 	record->flags |= monitor->record_flags;
 	place = journal_append(monitor->journal, record);
-	monitor->host.trace(monitor->host.arg, record, 1);
+	monitor->callbacks.trace(monitor->callbacks.arg, record, 1);
 	return place;
 }
 

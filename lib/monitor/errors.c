@@ -73,7 +73,7 @@ claim(struct monitor *monitor, enum form form, bool flush)
 static inline void
 publish(struct monitor *monitor, struct item *item)
 {
-	item->cycles = monitor->host.cycles();
+	item->cycles = monitor->callbacks.cycles();
 	fifo_publish(item);
 }
 
@@ -143,7 +143,7 @@ static struct moment
 this_moment(const struct monitor *monitor)
 {
 	/* In this order, a pause between the two cannot date an error before it happened. */
-	uint64_t cycles = monitor->host.cycles();
+	uint64_t cycles = monitor->callbacks.cycles();
 
 	return (struct moment){cycles, util_clock_ns(CLOCK_REALTIME)};
 }
@@ -157,7 +157,7 @@ wall_time(const struct monitor *monitor, struct moment *latest, uint64_t cycles)
 		*latest = this_moment(monitor);
 	/* Another core's counter may be a little ahead. */
 	age = MAX((int64_t)(latest->cycles - cycles), 0);
-	return latest->time_ns - (int64_t)((double)age * monitor->host.ns_per_cycle);
+	return latest->time_ns - (int64_t)((double)age * monitor->callbacks.ns_per_cycle);
 }
 
 static void

@@ -59,8 +59,8 @@ keep_house(struct monitor *monitor)
 {
 	health_set_unresponsive(monitor, command_wait_ns(monitor, NULL) > STUCK_NS + NS_PER_SEC);
 	counters_count_stale(monitor);
-	if (monitor->host.tick != NULL)
-		monitor->host.tick(monitor->host.arg, monitor);
+	if (monitor->callbacks.tick != NULL)
+		monitor->callbacks.tick(monitor->callbacks.arg, monitor);
 }
 
 /* Returns how long to sleep. */
@@ -76,7 +76,7 @@ run_tick(struct monitor *monitor, struct event_state *state, uint64_t now)
 	polls_more = poll_in_place_of_service(monitor, state, now);
 
 	/* Once close has taken this lock, the host is called no more. */
-	pthread_mutex_lock(&monitor->host_lock);
+	pthread_mutex_lock(&monitor->callback_lock);
 	if (!monitor->event_thread.stopping) {
 		log_records(monitor, false);
 		if (now >= state->housekeeping_ns) {
@@ -84,7 +84,7 @@ run_tick(struct monitor *monitor, struct event_state *state, uint64_t now)
 			state->housekeeping_ns = now + HOUSEKEEPING_NS;
 		}
 	}
-	pthread_mutex_unlock(&monitor->host_lock);
+	pthread_mutex_unlock(&monitor->callback_lock);
 
 	more |= listeners_run(monitor);
 	if (polls_more)
@@ -96,7 +96,7 @@ void
 event_thread_run(struct worker *worker)
 {
 	struct monitor *monitor = worker->monitor;
-	struct event_state state = {.service_seen_ns = monitor->host.polls ? now_ns() : 0};
+	struct event_state state = {.service_seen_ns = monitor->callbacks.polls ? now_ns() : 0};
 	uint64_t now;
 
 	do

@@ -28,7 +28,7 @@ log_line(struct monitor *monitor, int level, const char *line)
 	char marked[RECORD_LINE_SIZE + sizeof("[model] ")];
 
 	snprintf(marked, sizeof(marked), "%s%s", monitor_is_model(monitor) ? "[model] " : "", line);
-	monitor->host.log(monitor->host.arg, level, marked);
+	monitor->callbacks.log(monitor->callbacks.arg, level, marked);
 }
 
 static void

@@ -7,7 +7,6 @@ sources = files(
         'device.c',
         'errors.c',
         'event_thread.c',
-        'fifo.c',
         'fold.c',
         'health.c',
         'info.c',

@@ -93,7 +93,7 @@ messages_deliver(struct monitor *monitor, struct record *records, unsigned int c
 		incomplete += (record->fw.flags & RECORD_FW_INCOMPLETE) != 0;
 	}
 	journal_append_messages(monitor->journal, records, count);
-	monitor->host.trace(monitor->host.arg, records, count);
+	monitor->callbacks.trace(monitor->callbacks.arg, records, count);
 	counter_add(counters, COUNT_MESSAGES, count);
 	counter_add(counters, COUNT_UNKNOWN_STRINGS, unknown);
 	counter_add(counters, COUNT_INCOMPLETE, incomplete);

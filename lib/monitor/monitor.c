@@ -28,7 +28,7 @@ init_locks(struct monitor *monitor)
 
 	monitor->job_lock = mutex;
 	monitor->event_lock = mutex;
-	monitor->host_lock = mutex;
+	monitor->callback_lock = mutex;
 	monitor->status_lock = mutex;
 	monitor->listener_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	monitor->job_changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
@@ -55,13 +55,13 @@ create_journal(struct monitor *monitor, struct util_error *error)
 	struct journal_info info = {.model = monitor->device.model};
 	struct utsname system;
 
-	SET_TEXT(info.name, monitor->host.name);
+	SET_TEXT(info.name, monitor->callbacks.name);
 	SET_TEXT(info.device, device_name(&monitor->device));
 	SET_TEXT(info.pci, monitor->device.pci);
 	SET_TEXT(info.driver, monitor->device.driver);
 	SET_TEXT(info.fw_ver, monitor->device.fw_version);
 	SET_TEXT(info.nicdiag_version, NICDIAG_VERSION);
-	SET_TEXT(info.dpdk_version, monitor->host.dpdk_version);
+	SET_TEXT(info.dpdk_version, monitor->callbacks.dpdk_version);
 	if (uname(&system) == 0)
 		SET_TEXT(info.kernel_version, system.release);
 	return journal_create(monitor->config.journal, &info, &monitor->journal, error);
@@ -90,7 +90,7 @@ start(struct monitor *monitor, struct util_error *error)
 }
 
 int
-monitor_open(const struct monitor_config *config, const struct monitor_host *host,
+monitor_open(const struct monitor_config *config, const struct monitor_callbacks *callbacks,
 	     struct monitor **result, struct util_error *error)
 {
 	struct monitor *monitor = aligned_alloc(alignof(struct monitor), sizeof(*monitor));
@@ -101,7 +101,7 @@ monitor_open(const struct monitor_config *config, const struct monitor_host *hos
 	memset(monitor, 0, sizeof(*monitor));
 	monitor->references = 1;
 	monitor->config = *config;
-	monitor->host = *host;
+	monitor->callbacks = *callbacks;
 	init_locks(monitor);
 	counters_init(&monitor->counters);
 	ret = start(monitor, error);
@@ -138,10 +138,10 @@ stop_command_thread(struct monitor *monitor)
 static void
 close_journal(struct monitor *monitor)
 {
-	pthread_mutex_lock(&monitor->host_lock);
+	pthread_mutex_lock(&monitor->callback_lock);
 	while (log_records(monitor, true))
 		;
-	pthread_mutex_unlock(&monitor->host_lock);
+	pthread_mutex_unlock(&monitor->callback_lock);
 	pthread_rwlock_wrlock(&monitor->journal_lock);
 	journal_close(monitor->journal);
 	monitor->journal = NULL;

@@ -62,7 +62,7 @@ int monitor_config_check(const struct monitor_config *config, struct util_error 
 /* Life cycle */
 
 /* What a net_mlx5 port shows of its errors. */
-struct monitor_neighbour {
+struct monitor_port_stats {
 	uint64_t rx_errors;
 	uint64_t tx_errors;
 	uint16_t rx_queues;
@@ -70,7 +70,7 @@ struct monitor_neighbour {
 };
 
 /* The program that the monitor runs in. No function is called once monitor_close() returns. */
-struct monitor_host {
+struct monitor_callbacks {
 	const char *name;
 	const char *dpdk_version;
 	bool polls; /* it has a core that will call monitor_poll() */
@@ -89,12 +89,12 @@ struct monitor_host {
 	 * With a net_mlx5 port to follow, else NULL. Command thread; it may wait for the firmware,
 	 * so a call can outlast monitor_close(). Returns false while the port is not running.
 	 */
-	bool (*read_neighbour)(uint16_t port_id, struct monitor_neighbour *neighbour);
-	uint16_t neighbour_id;
+	bool (*read_attached_port)(uint16_t port_id, struct monitor_port_stats *port);
+	uint16_t attached_port_id;
 };
 
 /* Returns once the device is open and the counters are fixed, holding one reference. */
-int monitor_open(const struct monitor_config *config, const struct monitor_host *host,
+int monitor_open(const struct monitor_config *config, const struct monitor_callbacks *callbacks,
 		 struct monitor **result, struct util_error *error);
 /*
  * Delivers what is pending and stops, within five seconds whatever the firmware does. Every call

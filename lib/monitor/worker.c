@@ -58,7 +58,7 @@ worker_start(struct worker *worker, struct monitor *monitor, const char *name,
 	monitor_hold(monitor);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	ret = monitor->host.start_thread(&worker->thread, worker_main, worker);
+	ret = monitor->callbacks.start_thread(&worker->thread, worker_main, worker);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (ret < 0) {
 		monitor_drop(monitor);

@@ -1,3 +1,4 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sources = files('file.c', 'text.c')
+sources = files('descriptors.c', 'fifo.c', 'file.c', 'text.c')
+deps = [dependency('threads')]

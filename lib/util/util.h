@@ -48,6 +48,15 @@ int util_parse_number(const char *text, uint64_t max, uint64_t *value);
 int util_open_private(const char *path, int flags, struct util_error *error);
 
 /*
+ * Has a forked child close @fd, so that it holds nothing of ours. Every descriptor that stays open
+ * in an application needs this. Returns @fd. All three functions ignore a negative one.
+ */
+int util_fd_own(int fd);
+/* Undoes that. Call it before a library closes the descriptor. */
+void util_fd_disown(int fd);
+void util_fd_close(int fd);
+
+/*
  * Receives the named fields of a record. One list of fields feeds telemetry, JSON and reports, so
  * that a field has the same name in all of them. An absent value is never sent.
  */
@@ -55,6 +64,11 @@ struct util_fields {
 	void (*number)(struct util_fields *fields, const char *name, uint64_t value);
 	/* @value is printable ASCII. */
 	void (*text)(struct util_fields *fields, const char *name, const char *value);
+	void (*integer)(struct util_fields *fields, const char *name, int64_t value);
+	/* Starts a nested object, which end() must finish. Returns NULL if there is no memory. */
+	struct util_fields *(*begin)(struct util_fields *fields);
+	/* Adds that object under @name. Returns false, and drops it, if the reply is full. */
+	bool (*end)(struct util_fields *fields, const char *name, struct util_fields *child);
 };
 
 static inline uint64_t

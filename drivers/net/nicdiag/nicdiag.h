@@ -97,7 +97,7 @@ int nicdiag_attach(struct nicdiag *device, struct util_error *error);
 void nicdiag_detach(struct nicdiag *device);
 /* Attaches again if the port's driver has replaced its callbacks since. */
 void nicdiag_attach_renew(struct nicdiag *device);
-bool nicdiag_attach_read(uint16_t port_id, struct monitor_neighbour *neighbour);
+bool nicdiag_attach_read(uint16_t port_id, struct monitor_port_stats *port);
 
 /* nicdiag_telemetry.c and nicdiag_trace.c */
 

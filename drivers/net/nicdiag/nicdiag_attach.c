@@ -251,7 +251,7 @@ nicdiag_attach_renew(struct nicdiag *device)
 }
 
 bool
-nicdiag_attach_read(uint16_t port_id, struct monitor_neighbour *neighbour)
+nicdiag_attach_read(uint16_t port_id, struct monitor_port_stats *port)
 {
 	struct attachment *attachment = &attachments[port_id];
 	struct rte_eth_dev *dev = &rte_eth_devices[port_id];
@@ -266,9 +266,9 @@ nicdiag_attach_read(uint16_t port_id, struct monitor_neighbour *neighbour)
 	if (running) {
 		running =
 			attachment->original->stats_get(dev, NICDIAG_STATS_ARGS(&stats, NULL)) == 0;
-		*neighbour = (struct monitor_neighbour){stats.ierrors, stats.oerrors,
-							dev->data->nb_rx_queues,
-							dev->data->nb_tx_queues};
+		*port = (struct monitor_port_stats){stats.ierrors, stats.oerrors,
+						    dev->data->nb_rx_queues,
+						    dev->data->nb_tx_queues};
 	}
 	pthread_mutex_unlock(&attachment->driver_lock);
 	return running;

@@ -89,7 +89,7 @@ find_attached_port(struct nicdiag *device, struct monitor_config *config, struct
 static int
 open_monitor(struct nicdiag *device, struct monitor_config *config, struct util_error *error)
 {
-	const struct monitor_host host = {
+	const struct monitor_callbacks callbacks = {
 		.name = device->name,
 		.dpdk_version = rte_version(),
 		.polls = rte_service_lcore_count() > 0,
@@ -100,14 +100,14 @@ open_monitor(struct nicdiag *device, struct monitor_config *config, struct util_
 		.log = log_line,
 		.tick = tick,
 		.arg = device,
-		.read_neighbour = device->reads_statistics ? nicdiag_attach_read : NULL,
-		.neighbour_id = device->port_id,
+		.read_attached_port = device->reads_statistics ? nicdiag_attach_read : NULL,
+		.attached_port_id = device->port_id,
 	};
 
 	if (config->journal[0] == '\0')
 		snprintf(config->journal, sizeof(config->journal), "%s/nicdiag_%s.journal",
 			 rte_eal_get_runtime_dir(), device->name);
-	return monitor_open(config, &host, &device->monitor, error);
+	return monitor_open(config, &callbacks, &device->monitor, error);
 }
 
 /* Releases all but the port itself. A secondary process leaves the shared state alone. */

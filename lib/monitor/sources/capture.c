@@ -152,7 +152,8 @@ close_file(struct source *source)
 	while (write_blocks(source, 0))
 		;
 	if (state->writer != NULL && capture_close(state->writer, &error) < 0)
-		source->monitor->host.log(source->monitor->host.arg, LOG_WARNING, error.text);
+		source->monitor->callbacks.log(source->monitor->callbacks.arg, LOG_WARNING,
+					       error.text);
 	state->writer = NULL;
 	pthread_mutex_unlock(&source->monitor->event_lock);
 }

@@ -49,7 +49,7 @@ struct net_mlx5 {
 	struct pending pending[MAX_PENDING];
 	unsigned int pending_count;
 
-	struct monitor_neighbour port;
+	struct monitor_port_stats port;
 	uint64_t read_ns;
 	uint64_t running_ns;
 	uint64_t tx_credit; /* the rise of oerrors that no file has claimed */
@@ -74,7 +74,7 @@ add_file(struct net_mlx5 *state, const struct inotify_event *event, uint64_t now
 	const char *rest;
 
 	snprintf(prefix, sizeof(prefix), "dpdk_mlx5_port_%u_",
-		 state->source.monitor->host.neighbour_id);
+		 state->source.monitor->callbacks.attached_port_id);
 	if (event->len == 0 || strncmp(event->name, prefix, strlen(prefix)) != 0)
 		return;
 	rest = event->name + strlen(prefix);
@@ -125,12 +125,12 @@ rise(uint64_t before, uint64_t after)
 static void
 read_port(struct net_mlx5 *state, uint64_t now)
 {
-	const struct monitor_host *host = &state->source.monitor->host;
-	struct monitor_neighbour before = state->port;
+	const struct monitor_callbacks *callbacks = &state->source.monitor->callbacks;
+	struct monitor_port_stats before = state->port;
 	uint64_t tx_rise;
 
 	state->read_ns = now;
-	if (!host->read_neighbour(host->neighbour_id, &state->port))
+	if (!callbacks->read_attached_port(callbacks->attached_port_id, &state->port))
 		return;
 	state->running_ns = now;
 	tx_rise = rise(before.tx_errors, state->port.tx_errors);
@@ -216,7 +216,7 @@ static void
 accept_file(struct net_mlx5 *state, struct pending *file, uint64_t now)
 {
 	file->error.present |= FAULT_HAS_PORT_ID | FAULT_HAS_QUEUE_ID;
-	file->error.port_id = state->source.monitor->host.neighbour_id;
+	file->error.port_id = state->source.monitor->callbacks.attached_port_id;
 	file->error.queue_id = file->queue;
 	monitor_report(state->source.monitor, &file->error);
 	state->accepted_ns = now;
@@ -287,7 +287,7 @@ open_files(struct source *source, struct util_error *error)
 	struct net_mlx5 *state = (struct net_mlx5 *)source;
 	struct monitor *monitor = source->monitor;
 
-	if (monitor->host.read_neighbour == NULL)
+	if (monitor->callbacks.read_attached_port == NULL)
 		return SOURCE_UNUSED;
 	state->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	if (state->inotify < 0)
@@ -305,7 +305,7 @@ open_files(struct source *source, struct util_error *error)
 	state->ignored_index = counters_declare_own(
 		monitor, "net_mlx5_dumps_ignored",
 		"Dump files that were unreadable, or not taken to be this port's", false);
-	monitor->host.read_neighbour(monitor->host.neighbour_id, &state->port);
+	monitor->callbacks.read_attached_port(monitor->callbacks.attached_port_id, &state->port);
 	return 0;
 }
 

@@ -56,7 +56,7 @@ int
 try_open(const char *arguments, const char *scenario, struct monitor **monitor,
 	 struct util_error *error)
 {
-	static const struct monitor_host host = {
+	static const struct monitor_callbacks callbacks = {
 		.name = "test",
 		.dpdk_version = "none",
 		.polls = true,
@@ -80,7 +80,7 @@ try_open(const char *arguments, const char *scenario, struct monitor **monitor,
 
 		assert_int_equal(monitor_config_set(&config, key, value, error), 0);
 	}
-	return monitor_open(&config, &host, monitor, error);
+	return monitor_open(&config, &callbacks, monitor, error);
 }
 
 struct monitor *

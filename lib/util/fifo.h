@@ -6,8 +6,8 @@
  * own.
  */
 
-#ifndef MONITOR_FIFO_H
-#define MONITOR_FIFO_H
+#ifndef UTIL_FIFO_H
+#define UTIL_FIFO_H
 
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -134,4 +134,4 @@ fifo_used(struct fifo *fifo)
 	return (uint32_t)MIN(atomic_load(&fifo->head) - tail, fifo->capacity);
 }
 
-#endif /* MONITOR_FIFO_H */
+#endif /* UTIL_FIFO_H */
