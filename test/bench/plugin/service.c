@@ -271,7 +271,7 @@ static void
 flood_all(struct monitor **monitors, unsigned long devices, int batches)
 {
 	for (unsigned long i = 0; i < devices; i++) {
-		struct rte_pmd_nicdiag *handle = rte_pmd_nicdiag_open(monitors[i]->host.name);
+		struct rte_pmd_nicdiag *handle = rte_pmd_nicdiag_open(monitors[i]->callbacks.name);
 
 		for (int batch = 0; batch < batches; batch++) {
 			uint64_t goal = count_of(monitors[i], "fw_trace_messages") + 10000;
