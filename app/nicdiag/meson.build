@@ -3,7 +3,8 @@
 # Everything but main() is an archive, so that fuzz targets and tests can link its parsers.
 tool_sources = files('cli.c')
 tool_deps = [lib['fault'], dependency('jansson')]
-foreach folder : ['ctf', 'daemon', 'decode', 'dist', 'doctor', 'explain', 'incidents', 'view']
+foreach folder : ['client', 'ctf', 'daemon', 'decode', 'dist', 'doctor', 'dump', 'explain',
+        'incidents', 'metrics', 'report', 'set', 'show', 'status', 'watch']
     if import('fs').exists(folder / 'meson.build')
         subdir(folder)
     endif

@@ -1,48 +1,24 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-"""metrics, its alert rules and the exporter's endpoint, with promtool as the judge."""
+"""metrics and the exporter's endpoint, with promtool as the judge."""
 
 import errno
-import json
 import os
 import re
 import runpy
-import shutil
 import signal
 import socket
 import subprocess
-import tempfile
 from http.client import HTTPConnection
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from plugin import PATIENCE, until
-from viewer import Viewer
+from viewer import Viewer, promtool
 
-SHIPPED = Path(__file__).resolve().parents[2] / "app/nicdiag/view"
-RULES = SHIPPED / "nicdiag-alerts.yml"
+SHIPPED = Path(__file__).resolve().parents[2] / "app/nicdiag/metrics"
 DEVICE = 'vdev="net_nicdiag0",device="model"'
-
-
-@pytest.fixture(scope="module")
-def promtool():
-    """Taken out of Debian 12's package, since installing that would start a server."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    program = Path(shutil.which("promtool") or cache / "nicdiag/promtool")
-    if not program.exists():
-        program.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=program.parent) as work:
-            subprocess.run("apt-get download prometheus && dpkg-deb --extract *.deb .", shell=True,
-                           cwd=work, check=True)
-            Path(work, "usr/bin/promtool").rename(program)
-
-    def run(*arguments, text=""):
-        result = subprocess.run([program, *arguments], input=text, capture_output=True, text=True,
-                                timeout=PATIENCE)
-        assert result.returncode == 0, result.stdout + result.stderr
-
-    return run
 
 
 def samples(text):
@@ -63,7 +39,7 @@ def failed(testpmd):
     return app
 
 
-def test_counters_and_gauges_with_device_and_cause_as_labels(tool, failed, promtool):
+def test_counters_and_gauges_with_device_and_cause_as_labels(tool, failed):
     metrics = Viewer(tool, "metrics", failed.directory)
     text = metrics.run().stdout
     promtool("check", "metrics", text=text)
@@ -83,7 +59,6 @@ def test_counters_and_gauges_with_device_and_cause_as_labels(tool, failed, promt
     types = dict(re.findall(r"# TYPE (\S+) (\S+)", text))
     assert all((kind == "counter") == name.endswith("_total") for name, kind in types.items())
     assert types["nicdiag_fw_health_syndrome"] == "gauge"
-    assert set(re.findall(r"\bnicdiag_\w+", RULES.read_text())) <= types.keys()
     [device] = metrics.json("--device=net_nicdiag0")["devices"]
     assert device["counters"]["qp_errors"]["value"] == 1
 
@@ -94,7 +69,7 @@ def test_counters_and_gauges_with_device_and_cause_as_labels(tool, failed, promt
     assert f"nicdiag_queue_out_of_sequence_total{{{DEVICE}}}" not in metrics.run().stdout
 
 
-def test_the_textfile_is_replaced_whole_and_shows_a_dead_application(tool, testpmd, promtool):
+def test_the_textfile_is_replaced_whole_and_shows_a_dead_application(tool, testpmd):
     app = testpmd(service=False, eal=['--file-prefix=a"b\\'])
     metrics = Viewer(tool, "metrics", app.directory)
     folder = app.directory / "textfiles"
@@ -187,52 +162,3 @@ def test_the_exporters_endpoint(failed):
                    ("xstat_value", 0x10, {**ours, "name": "fw_health_syndrome"}),
                    ("health_verdict", 1, {**ours, "verdict": "syndrome", "model": "1"})]:
         assert sample in found
-
-
-def errors(cause, values):
-    return {f'nicdiag_qp_errors_total{{{DEVICE},cause="{cause}"}}': values}
-
-
-# A sample a minute. Unless a case says otherwise, the application has been up for a day.
-STARTED = f"nicdiag_start_time_seconds{{{DEVICE}}}"
-ONCE = "0x14 1x60"
-# The series, a minute, and the alerts that are firing then.
-ALERTS = [
-    (errors("retry_exceeded", ONCE), 14, []),
-    (errors("retry_exceeded", ONCE), 16, ["NicdiagPeerUnreachable"]),
-    (errors("retry_exceeded", ONCE), 30, []),
-    (errors("rnr_retry_exceeded", ONCE), 16, ["NicdiagPeerNotReceiving"]),
-    *((errors(cause, ONCE), 16, ["NicdiagRemoteQueueError"])
-      for cause in ("remote_access", "remote_op", "bad_response", "key_violation")),
-    *((errors(cause, ONCE), 16, ["NicdiagLocalQueueError"])
-      for cause in ("local_protection", "cq_overrun", "queue_fatal", "unknown")),
-    ({**errors("mw_bind", "1x60"), STARTED: "0x60"}, 1, ["NicdiagLocalQueueError"]),
-    ({**errors("mw_bind", "1x60"), STARTED: "0x60"}, 11, []),
-    (errors("mw_bind", "5x14 0x60"), 16, []),
-    ({f"nicdiag_qp_flushes_total{{{DEVICE}}}": "0+100x60"}, 16, []),
-    *(({f'nicdiag_health_verdict{{{DEVICE},verdict="{verdict}"}}': "1x60"}, 1, alerts)
-      for verdict, alerts in [("ok", []), ("unknown", []),
-                              ("stalled", ["NicdiagFirmwareUnhealthy"])]),
-    ({f"nicdiag_qp_error_fifo_dropped_total{{{DEVICE}}}": ONCE}, 16, ["NicdiagErrorsDropped"]),
-    ({f"nicdiag_counters_stale{{{DEVICE}}}": ONCE}, 18, []),
-    ({f"nicdiag_counters_stale{{{DEVICE}}}": ONCE}, 21, ["NicdiagCountersStale"]),
-    ({"nicdiag_up": "1x9 0x60"}, 13, []),
-    ({"nicdiag_up": "1x9 0x60"}, 16, ["NicdiagDown"]),
-]
-
-
-@pytest.mark.release
-def test_the_alert_rules(promtool, tmp_path):
-    assert {alert for _, _, alerts in ALERTS for alert in alerts} == set(
-        re.findall(r"- alert: (\w+)", RULES.read_text()))
-    cases = [{
-        "interval": "1m",
-        "input_series": [{"series": name, "values": values}
-                         for name, values in {STARTED: "-86400x60", **series}.items()],
-        "promql_expr_test": [{
-            "expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": f"{minute}m",
-            "exp_samples": [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in alerts]}],
-    } for series, minute, alerts in ALERTS]
-    path = tmp_path / "cases.yml"
-    path.write_text(json.dumps({"rule_files": [str(RULES)], "tests": cases}))
-    promtool("test", "rules", path)

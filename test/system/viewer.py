@@ -6,6 +6,7 @@ import json
 import lzma
 import os
 import pty
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -29,6 +30,21 @@ def overwrite(path, offset, data):
     with open(path, "r+b") as file:
         file.seek(offset)
         file.write(data)
+
+
+def promtool(*arguments, text=""):
+    """It is taken out of Debian 12's package, since installing that would start a server."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    program = Path(shutil.which("promtool") or cache / "nicdiag/promtool")
+    if not program.exists():
+        program.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=program.parent) as work:
+            subprocess.run("apt-get download prometheus && dpkg-deb --extract *.deb .", shell=True,
+                           cwd=work, check=True)
+            Path(work, "usr/bin/promtool").rename(program)
+    result = subprocess.run([program, *arguments], input=text, capture_output=True, text=True,
+                            timeout=PATIENCE)
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
 class Viewer:

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "output.h"
+#include "client/output.h"
 #include "report.h"
 
 #define DEFAULT_OUTPUT "nicdiag-report.html"

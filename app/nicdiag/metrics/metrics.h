@@ -3,7 +3,7 @@
 #ifndef METRICS_H
 #define METRICS_H
 
-#include "application.h"
+#include "client/application.h"
 
 /* Gives {"up", "devices"}, and "error" if up is 0. Returns 0 or why it is not up. */
 int metrics_collect(struct application *application, json_t **scrape);

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "entry.h"
+#include "client/entry.h"
 #include "metrics.h"
 
 #define NAME_SIZE 320

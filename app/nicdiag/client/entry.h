@@ -8,7 +8,7 @@
 #ifndef ENTRY_H
 #define ENTRY_H
 
-#include "../cli.h"
+#include "cli.h"
 #include "record.h"
 
 #define TIME_TEXT_SIZE 48

@@ -5,8 +5,8 @@
 #include <getopt.h>
 #include <inttypes.h>
 
-#include "evidence.h"
-#include "filter.h"
+#include "client/evidence.h"
+#include "client/filter.h"
 
 static const char help[] =
 	"Usage: dpdk-nicdiag show [OPTION]... [JOURNAL]\n"

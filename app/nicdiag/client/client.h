@@ -7,7 +7,7 @@
 
 #include <sys/un.h>
 
-#include "../cli.h"
+#include "cli.h"
 
 struct client {
 	bool connected;

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "../cli.h"
+#include "cli.h"
 #include "html.h"
 
 __attribute__((format(printf, 2, 0))) static void

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "entry.h"
+#include "client/entry.h"
 #include "metrics.h"
 
 #define LOOPBACK "127.0.0.1"

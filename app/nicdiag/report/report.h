@@ -3,7 +3,7 @@
 #ifndef REPORT_H
 #define REPORT_H
 
-#include "evidence.h"
+#include "client/evidence.h"
 
 /*
  * Adds to the evidence "record_counts", "counter_totals" and three lists of {first, count,

@@ -12,8 +12,8 @@
 #include <string.h>
 #include <syslog.h>
 
-#include "application.h"
-#include "filter.h"
+#include "client/application.h"
+#include "client/filter.h"
 #include "journal.h"
 
 #define DEFAULT_INTERVAL_MS 200

@@ -5,9 +5,9 @@
 #include <errno.h>
 #include <getopt.h>
 
-#include "entry.h"
+#include "client/entry.h"
 #include "metrics.h"
-#include "output.h"
+#include "client/output.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:9847"
 
