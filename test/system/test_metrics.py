@@ -6,9 +6,11 @@ import errno
 import os
 import re
 import runpy
+import select
 import signal
 import socket
 import subprocess
+from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
 from types import SimpleNamespace
@@ -25,6 +27,17 @@ def samples(text):
     pairs = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
     assert len(dict(pairs)) == len(pairs), "a series is repeated"
     return {series: int(value) for series, value in pairs}
+
+
+def port_of(server):
+    return int(re.fullmatch(r"serving http://127.0.0.1:(\d+)/metrics", until(server.lines)[0])[1])
+
+
+def request(port, method="GET", path="/metrics"):
+    connection = HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+    connection.request(method, path)
+    with connection.getresponse() as response:
+        return response.status, response.read().decode()
 
 
 @pytest.fixture
@@ -94,16 +107,10 @@ def test_serving_sends_no_firmware_command_and_outlives_the_application(tool, te
     app = testpmd("trace=off,interval_ms=3600000", service=False)
     metrics = Viewer(tool, "metrics", app.directory)
     with metrics.start("--listen=0", "--timeout=1000") as server:
-        port = re.fullmatch(r"serving http://127.0.0.1:(\d+)/metrics", until(server.lines)[0])[1]
-
-        def request(method="GET", path="/metrics"):
-            connection = HTTPConnection("127.0.0.1", int(port), timeout=PATIENCE)
-            connection.request(method, path)
-            with connection.getresponse() as response:
-                return response.status, response.read().decode()
+        port = port_of(server)
 
         def is_up():
-            return samples(request()[1])["nicdiag_up"]
+            return samples(request(port)[1])["nicdiag_up"]
 
         def scrapes_send_nothing():
             before = app.device().tallies()["commands"]
@@ -111,8 +118,8 @@ def test_serving_sends_no_firmware_command_and_outlives_the_application(tool, te
 
         # The plugin's own first readings may still be under way.
         until(scrapes_send_nothing)
-        assert (request(path="/")[0], request("POST")[0]) == (404, 405)
-        assert "in use" in metrics.run("--listen", port, status=2).stderr
+        assert (request(port, path="/")[0], request(port, "POST")[0]) == (404, 405)
+        assert "in use" in metrics.run(f"--listen={port}", status=2).stderr
 
         app.process.send_signal(signal.SIGSTOP)
         until(lambda: not is_up())
@@ -122,6 +129,20 @@ def test_serving_sends_no_firmware_command_and_outlives_the_application(tool, te
         assert not is_up()
         testpmd(service=False, directory=app.directory)
         until(is_up)
+
+
+def test_silent_clients_make_way_for_a_scrape(tool, tmp_path):
+    with Viewer(tool, "metrics", tmp_path).start("--listen=0") as server, ExitStack() as stack:
+        address = "127.0.0.1", port_of(server)
+        silent = [stack.enter_context(socket.create_connection(address)) for _ in range(600)]
+        for client in silent[::2]:
+            client.send(b"GET /met")
+        assert "nicdiag_up 0" in request(address[1])[1]
+        # The last of them is still there, so the scrape has not waited for their timeout.
+        silent[-1].send(b"GET /metrics HTTP/1.0\r\n\r\n")
+        assert b" 200 " in silent[-1].recv(100)
+        silent[1].setblocking(False)
+        assert silent[1].recv(1) == b"" and not select.select([silent[401]], [], [], 0)[0]
 
 
 def test_it_waits_its_turn_behind_other_clients(tool, testpmd):

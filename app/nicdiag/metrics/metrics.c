@@ -6,8 +6,8 @@
 #include <getopt.h>
 
 #include "client/entry.h"
-#include "metrics.h"
 #include "client/output.h"
+#include "metrics.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:9847"
 

@@ -14,13 +14,48 @@
 #include "metrics.h"
 
 #define LOOPBACK "127.0.0.1"
-#define MAX_CONNECTIONS 64
+#define MAX_CLIENTS 256
 #define IDLE_SECONDS 10
 
 struct server {
 	struct application *application;
 	struct util_error trouble; /* said once, and not at every scrape */
+	struct MHD_Connection *clients[MAX_CLIENTS]; /* the oldest first */
+	size_t client_count;
 };
+
+static void
+forget_client(struct server *server, const struct MHD_Connection *connection)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < server->client_count; i++)
+		if (server->clients[i] != connection)
+			server->clients[kept++] = server->clients[i];
+	server->client_count = kept;
+}
+
+/* A new client takes the oldest one's place, so that silent clients cannot keep a scrape out. */
+static void
+track_client(void *arg, struct MHD_Connection *connection, void **context UTIL_UNUSED,
+	     enum MHD_ConnectionNotificationCode change)
+{
+	struct server *server = arg;
+
+	if (change == MHD_CONNECTION_NOTIFY_CLOSED) {
+		forget_client(server, connection);
+		return;
+	}
+	if (server->client_count == MAX_CLIENTS) {
+		struct MHD_Connection *oldest = server->clients[0];
+
+		shutdown(MHD_get_connection_info(oldest, MHD_CONNECTION_INFO_CONNECTION_FD)
+				 ->connect_fd,
+			 SHUT_RDWR);
+		forget_client(server, oldest);
+	}
+	server->clients[server->client_count++] = connection;
+}
 
 /* Takes over @response. */
 static enum MHD_Result
@@ -122,7 +157,7 @@ listen_on(const char *address)
 		return -1;
 	fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) != 0 ||
-	    bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, MAX_CONNECTIONS) != 0) {
+	    bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0) {
 		cli_warn("cannot listen on %s: %s", address, strerror(errno));
 		if (fd >= 0)
 			close(fd);
@@ -169,7 +204,8 @@ metrics_serve(struct application *application, const char *address)
 	sigprocmask(SIG_BLOCK, &endings, NULL);
 	daemon = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer,
 				  &server, MHD_OPTION_LISTEN_SOCKET, fd,
-				  MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
+				  MHD_OPTION_CONNECTION_LIMIT, 2 * MAX_CLIENTS,
+				  MHD_OPTION_NOTIFY_CONNECTION, track_client, &server,
 				  MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
 	if (daemon == NULL)
 		return cli_fail(CLI_BAD_USE, "cannot start the HTTP server");
