@@ -126,3 +126,23 @@ def test_at_a_terminal_it_writes_a_private_file(report, tmp_path):
 ])
 def test_refusals(report, arguments, status, words):
     assert words in report.run(*arguments.split(), status=status).stderr
+
+
+def test_packet_bytes_are_left_out_unless_asked_for(tool, testpmd):
+    app = testpmd("port=data", "set inline tcp_udp\nset wire sink", service=False,
+                  options=["--forward-mode=txonly", "--eth-peer=0,02:ab:cd:ef:12:34"])
+    app.device().model("tx error")
+    app.command("start")
+    app.device().wait_xstats(qp_errors=1)
+    app.command("stop")
+    report = Viewer(tool, "report", app.directory)
+    [group] = report.json("--packet-bytes")["error_groups"]
+    whole = group["first"]["wqe"]
+    assert whole[60:72] == "02abcdef1234"
+
+    for arguments in [], [app.journal()]:
+        [group] = report.json(*arguments)["error_groups"]
+        assert group["first"]["wqe"] == whole[:24] + "0" * 8 + whole[32:60] + "0" * 68
+        assert "20: xxxxxxxx xxxxxxxx" in re.sub("<.*?>", "", report.run(*arguments).stdout)
+        for form in [], ["--json"]:
+            assert "cdef1234" not in report.run(*form, *arguments).stdout

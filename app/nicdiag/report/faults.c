@@ -44,6 +44,7 @@ write_fields(FILE *out, json_t *entry)
 {
 	static const char shown_elsewhere[] =
 		" seq kind time_ns approximate model level summary raw "
+		"raw_masked wqe_masked "
 		"wqe meaning look_at check vendor_meaning vendor_evidence ";
 	const char *key;
 	json_t *value;
@@ -58,6 +59,12 @@ write_fields(FILE *out, json_t *entry)
 		fputs("</div>", out);
 	}
 	fputs("</dl>\n", out);
+}
+
+static const char *
+hex_of(const json_t *entry, const char *key, const char *masked_key)
+{
+	return get_text(entry, has_key(entry, masked_key) ? masked_key : key);
 }
 
 /* In rows of four words, as the drivers print them and the vendor expects them. */
@@ -118,9 +125,13 @@ write_card(FILE *out, const json_t *evidence, const json_t *group, const char *n
 	report_write_advice(out, first);
 	write_fields(out, first);
 	fputs("<div class=\"bytes\">", out);
-	write_bytes(out, "Raw bytes", get_text(first, "raw"));
-	write_bytes(out, "The work request (WQE)", get_text(first, "wqe"));
+	write_bytes(out, "Raw bytes", hex_of(first, "raw", "raw_masked"));
+	write_bytes(out, "The work request (WQE)", hex_of(first, "wqe", "wqe_masked"));
 	fputs("</div>", out);
+	if (has_key(first, "wqe_masked") || has_key(first, "raw_masked"))
+		fputs("<p><small>xx is a byte that may be the packet's, and is left out. "
+		      "--packet-bytes keeps them.</small></p>",
+		      out);
 	write_context(out, evidence, get_number(first, "time_ns"));
 	fputs("</article>\n", out);
 }
@@ -149,9 +160,9 @@ write_all(FILE *out, const json_t *evidence, enum record_kind kind)
 			continue;
 		report_write_line(out, entry);
 		if (has_key(entry, "raw"))
-			html_text(out, "  raw %s\n", get_text(entry, "raw"));
+			html_text(out, "  raw %s\n", hex_of(entry, "raw", "raw_masked"));
 		if (has_key(entry, "wqe"))
-			html_text(out, "  wqe %s\n", get_text(entry, "wqe"));
+			html_text(out, "  wqe %s\n", hex_of(entry, "wqe", "wqe_masked"));
 	}
 	fputs("</pre></details>\n", out);
 }

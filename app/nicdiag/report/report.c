@@ -21,6 +21,7 @@ static const char help[] =
 	"running application or, if there is none, reads the journal that the last one left.\n\n"
 	"  -o, --output FILE   by default standard output, or " DEFAULT_OUTPUT
 	" at a terminal\n" APPLICATION_HELP
+	"  --packet-bytes      keep the packet's bytes that a failed work request holds\n"
 	"  --json              write the same findings and records as one JSON object\n\n"
 	"Exit status: 0, whatever the verdict; 1 if there is nothing to report on; 2 for bad "
 	"use.\n\n"
@@ -34,6 +35,7 @@ struct report {
 	const char *journal;
 	const char *output;
 	bool json;
+	bool packet_bytes;
 };
 
 static bool
@@ -105,11 +107,17 @@ write_report(const struct report *report, json_t *evidence)
 {
 	const char *journal = report->journal;
 	struct output output;
+	json_t *entry;
+	size_t index;
 
 	if (journal == NULL)
 		journal = get_text(json_object_get(evidence, "info"), "journal");
 	if (is_same_file(journal, report->output))
 		return cli_fail(CLI_BAD_USE, "%s is the journal itself", report->output);
+	json_array_foreach(records_of(evidence), index, entry) {
+		if (entry_kind(entry) == RECORD_QP_ERROR && !report->packet_bytes)
+			report_redact(entry);
+	}
 	report_summarise(evidence);
 	report_judge(evidence);
 	if (output_open(&output, report->output, OUTPUT_PRIVATE) != CLI_OK)
@@ -158,6 +166,7 @@ report_main(int argc, char **argv)
 	static const struct option options[] = {
 		APPLICATION_OPTIONS,
 		{"output", required_argument, NULL, 'o'},
+		{"packet-bytes", no_argument, NULL, 'p'},
 		{"json", no_argument, NULL, 'j'},
 		{"help", no_argument, NULL, 'h'},
 		{0},
@@ -174,6 +183,8 @@ report_main(int argc, char **argv)
 		names_application = names_application || is_application_option(option);
 		if (option == 'o')
 			report.output = optarg;
+		else if (option == 'p')
+			report.packet_bytes = true;
 		else if (option == 'j')
 			report.json = true;
 		else if (!is_application_option(option) ||

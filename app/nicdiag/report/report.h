@@ -5,6 +5,8 @@
 
 #include "client/evidence.h"
 
+/* Leaves out any packet bytes that a queue error's raw data may hold. */
+void report_redact(json_t *error);
 /*
  * Adds to the evidence "record_counts", "counter_totals" and three lists of {first, count,
  * last_ns}: "error_groups", "health_groups" and "warning_groups".
