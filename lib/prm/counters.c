@@ -67,8 +67,9 @@ static const struct prm_counter congestion_counters[] = {
 	{"np_cnp_sent", 0x5c, 64, .gate = PRM_CAP_CONGESTION_QUERY, .in_sysfs = true},
 };
 
-/* The names are ethtool's. */
-static const struct prm_counter ppcnt_counters[] = {
+/* From here on, the names are ethtool's. The first rows are also PRM_COUNTERS_PPCNT. */
+#define PPCNT_COUNTERS 13
+static const struct prm_counter port_counters[] = {
 	{"rx_crc_errors_phy", 0x18, 64, PRM_PPCNT_IEEE_802_3},
 	{"rx_oversize_pkts_phy", 0x68, 64, PRM_PPCNT_IEEE_802_3},
 	{"rx_symbol_err_phy", 0x70, 64, PRM_PPCNT_IEEE_802_3},
@@ -83,6 +84,64 @@ static const struct prm_counter ppcnt_counters[] = {
 	{"rx_bits_phy", 0x10, 64, PRM_PPCNT_PHY_STATISTICS, PRM_PCAM_PHY_STATISTICS},
 	{"rx_pcs_symbol_err_phy", 0x18, 64, PRM_PPCNT_PHY_STATISTICS, PRM_PCAM_PHY_STATISTICS},
 	{"rx_corrected_bits_phy", 0x20, 64, PRM_PPCNT_PHY_STATISTICS, PRM_PCAM_PHY_STATISTICS},
+
+	{"tx_packets_phy", 0x08, 64, PRM_PPCNT_IEEE_802_3},
+	{"rx_packets_phy", 0x10, 64, PRM_PPCNT_IEEE_802_3},
+	{"tx_bytes_phy", 0x28, 64, PRM_PPCNT_IEEE_802_3},
+	{"rx_bytes_phy", 0x30, 64, PRM_PPCNT_IEEE_802_3},
+	{"rx_in_range_len_errors_phy", 0x58, 64, PRM_PPCNT_IEEE_802_3},
+	{"rx_out_of_range_len_phy", 0x60, 64, PRM_PPCNT_IEEE_802_3},
+	{"tx_errors_phy", 0x48, 64, PRM_PPCNT_RFC_2863},
+	{"rx_undersize_pkts_phy", 0x38, 64, PRM_PPCNT_RFC_2819},
+	{"rx_fragments_phy", 0x48, 64, PRM_PPCNT_RFC_2819},
+	{"rx_jabbers_phy", 0x50, 64, PRM_PPCNT_RFC_2819},
+	/* These two are read at priority 0, and need PRM_DEBUG_CAP_STALL_DETECT as well. */
+	{"tx_pause_storm_warning_events", 0x88, 64, PRM_PPCNT_PER_PRIORITY, PRM_PCAM_PFCC_MASK},
+	{"tx_pause_storm_error_events", 0x90, 64, PRM_PPCNT_PER_PRIORITY, PRM_PCAM_PFCC_MASK},
+	/* ethtool shows these two only among its FEC statistics. */
+	{"rs_fec_corrected_blocks", 0x80, 64, PRM_PPCNT_PHY},
+	{"rs_fec_uncorrectable_blocks", 0x88, 64, PRM_PPCNT_PHY},
+	{"rx_err_lane_0_phy", 0x28, 64, PRM_PPCNT_PHY_STATISTICS, PRM_PCAM_LANE_COUNTERS},
+	{"rx_err_lane_1_phy", 0x30, 64, PRM_PPCNT_PHY_STATISTICS, PRM_PCAM_LANE_COUNTERS},
+	{"rx_err_lane_2_phy", 0x38, 64, PRM_PPCNT_PHY_STATISTICS, PRM_PCAM_LANE_COUNTERS},
+	{"rx_err_lane_3_phy", 0x40, 64, PRM_PPCNT_PHY_STATISTICS, PRM_PCAM_LANE_COUNTERS},
+};
+
+static const struct prm_counter priority_counters[] = {
+	{"rx_prioN_bytes", 0x08, 64, PRM_PPCNT_PER_PRIORITY},
+	{"rx_prioN_packets", 0x28, 64, PRM_PPCNT_PER_PRIORITY},
+	{"tx_prioN_bytes", 0x30, 64, PRM_PPCNT_PER_PRIORITY},
+	{"tx_prioN_packets", 0x50, 64, PRM_PPCNT_PER_PRIORITY},
+	{"rx_prioN_pause", 0x58, 64, PRM_PPCNT_PER_PRIORITY},
+	{"rx_prioN_pause_duration", 0x60, 64, PRM_PPCNT_PER_PRIORITY},
+	{"tx_prioN_pause", 0x68, 64, PRM_PPCNT_PER_PRIORITY},
+	{"tx_prioN_pause_duration", 0x70, 64, PRM_PPCNT_PER_PRIORITY},
+	{"rx_prioN_pause_transition", 0x78, 64, PRM_PPCNT_PER_PRIORITY},
+	{"rx_prioN_discards", 0x80, 64, PRM_PPCNT_PER_PRIORITY},
+	/* These need PRM_CAP_BUFFER_COUNTERS. */
+	{"rx_prioN_buf_discard", 0x10, 64, PRM_PPCNT_PER_CLASS},
+	{"rx_prioN_cong_discard", 0x08, 64, PRM_PPCNT_PER_CLASS_CONGESTION},
+	{"rx_prioN_marked", 0x10, 64, PRM_PPCNT_PER_CLASS_CONGESTION},
+};
+
+static const struct prm_counter pcie_counters[] = {
+	{"rx_pci_signal_integrity", 0x10, 32, .gate = PRM_MCAM_PCIE_COUNTERS},
+	{"tx_pci_signal_integrity", 0x14, 32, .gate = PRM_MCAM_PCIE_COUNTERS},
+	{"outbound_pci_buffer_overflow", 0x30, 64, .gate = PRM_MCAM_PCIE_OVERFLOW},
+	/* These two are gauges: the percentage of the last second. */
+	{"outbound_pci_stalled_rd", 0x38, 32, .gate = PRM_MCAM_PCIE_STALLS},
+	{"outbound_pci_stalled_wr", 0x3c, 32, .gate = PRM_MCAM_PCIE_STALLS},
+	{"outbound_pci_stalled_rd_events", 0x40, 32, .gate = PRM_MCAM_PCIE_STALLS},
+	{"outbound_pci_stalled_wr_events", 0x44, 32, .gate = PRM_MCAM_PCIE_STALLS},
+};
+
+static const struct prm_counter vport_counters[] = {
+	{"rx_vport_broadcast_packets", 0x70, 64}, {"rx_vport_broadcast_bytes", 0x78, 64},
+	{"tx_vport_broadcast_packets", 0x80, 64}, {"tx_vport_broadcast_bytes", 0x88, 64},
+	{"rx_vport_unicast_packets", 0x90, 64},	  {"rx_vport_unicast_bytes", 0x98, 64},
+	{"tx_vport_unicast_packets", 0xa0, 64},	  {"tx_vport_unicast_bytes", 0xa8, 64},
+	{"rx_vport_multicast_packets", 0xb0, 64}, {"rx_vport_multicast_bytes", 0xb8, 64},
+	{"tx_vport_multicast_packets", 0xc0, 64}, {"tx_vport_multicast_bytes", 0xc8, 64},
 };
 
 _Static_assert(UTIL_DIM(q_counters) <= PRM_MAX_COUNTERS, "the longest table fits");
@@ -91,8 +150,14 @@ const struct prm_counter_table prm_counter_tables[PRM_COUNTER_KINDS] = {
 	[PRM_COUNTERS_Q] = {q_counters, UTIL_DIM(q_counters)},
 	[PRM_COUNTERS_VNIC] = {vnic_counters, UTIL_DIM(vnic_counters)},
 	[PRM_COUNTERS_CONGESTION] = {congestion_counters, UTIL_DIM(congestion_counters)},
-	[PRM_COUNTERS_PPCNT] = {ppcnt_counters, UTIL_DIM(ppcnt_counters)},
+	[PRM_COUNTERS_PPCNT] = {port_counters, PPCNT_COUNTERS},
 };
+
+const struct prm_counter_table prm_port_counters = {port_counters, UTIL_DIM(port_counters)};
+const struct prm_counter_table prm_priority_counters = {priority_counters,
+							UTIL_DIM(priority_counters)};
+const struct prm_counter_table prm_pcie_counters = {pcie_counters, UTIL_DIM(pcie_counters)};
+const struct prm_counter_table prm_vport_counters = {vport_counters, UTIL_DIM(vport_counters)};
 
 uint64_t
 prm_counter_get(const void *buffer, const struct prm_counter *counter)

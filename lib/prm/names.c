@@ -8,8 +8,9 @@ struct name {
 	const char *text;
 };
 
-#define OPCODE(name, value) {value, #name},
-static const struct name opcodes[] = {PRM_OPCODES(OPCODE)};
+#define NAME(name, value) {value, #name},
+static const struct name opcodes[] = {PRM_OPCODES(NAME)};
+static const struct name registers[] = {PRM_REGISTERS(NAME)};
 
 static const struct name statuses[] = {
 	{PRM_STATUS_OK, "OK"},
@@ -29,22 +30,6 @@ static const struct name statuses[] = {
 	{PRM_STATUS_BAD_CQ_SIZE, "size too small for the outstanding CQEs"},
 	{PRM_STATUS_BAD_INPUT_LENGTH, "bad input length"},
 	{PRM_STATUS_BAD_OUTPUT_LENGTH, "bad output length"},
-};
-
-static const struct name registers[] = {
-	{PRM_REG_CORE_DUMP, "CORE_DUMP"},
-	{PRM_REG_PMTU, "PMTU"},
-	{PRM_REG_PTYS, "PTYS"},
-	{PRM_REG_PAOS, "PAOS"},
-	{PRM_REG_PPCNT, "PPCNT"},
-	{PRM_REG_PCAM, "PCAM"},
-	{PRM_REG_HOST_ENDIANNESS, "HOST_ENDIANNESS"},
-	{PRM_REG_MTRC_CAP, "MTRC_CAP"},
-	{PRM_REG_MTRC_CONF, "MTRC_CONF"},
-	{PRM_REG_MTRC_STDB, "MTRC_STDB"},
-	{PRM_REG_MTRC_CTRL, "MTRC_CTRL"},
-	{PRM_REG_MCAM, "MCAM"},
-	{PRM_REG_MTIM, "MTIM"},
 };
 
 static const char *
@@ -72,4 +57,27 @@ const char *
 prm_register_name(unsigned int id)
 {
 	return find(registers, UTIL_DIM(registers), id);
+}
+
+uint32_t
+prm_ptys_mbps(uint32_t modes, bool extended)
+{
+	/* For each speed, its bits in the first masks and in the extended ones. */
+	static const struct {
+		uint32_t mbps;
+		uint32_t modes[2];
+	} speeds[] = {
+		{800000, {0, 0x80000}},	  {400000, {0, 0x18000}},
+		{200000, {0, 0x3000}},	  {100000, {0xf00000, 0xe00}},
+		{56000, {0x100, 0}},	  {50000, {0xc0040000, 0x180}},
+		{40000, {0x180c0, 0x20}}, {25000, {0x38000000, 0x40}},
+		{20000, {0x20, 0}},	  {10000, {0x400701c, 0x10}},
+		{5000, {0, 0x8}},	  {1000, {0x2000003, 0x2}},
+		{100, {0x1000000, 0x1}},
+	};
+
+	for (size_t i = 0; i < UTIL_DIM(speeds); i++)
+		if (modes & speeds[i].modes[extended])
+			return speeds[i].mbps;
+	return 0;
 }

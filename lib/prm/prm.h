@@ -94,6 +94,7 @@ prm_set64(void *buffer, size_t offset, uint64_t value)
 #include "prm_counters.h"
 #include "prm_eth.h"
 #include "prm_health.h"
+#include "prm_link.h"
 #include "prm_objects.h"
 #include "prm_queues.h"
 #include "prm_regs.h"

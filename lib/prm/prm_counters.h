@@ -43,6 +43,18 @@ struct prm_counter_table {
 
 extern const struct prm_counter_table prm_counter_tables[PRM_COUNTER_KINDS];
 
+/* Every row of PPCNT that is not by priority, in no order. Their gates are in PCAM. */
+extern const struct prm_counter_table prm_port_counters;
+/*
+ * The rows of PPCNT that PRM_PPCNT_PRIORITY selects; the N in a name stands for it. Global pause
+ * is counted at priority 0, and ethtool then says "global" for "prio0". Durations are in us.
+ */
+extern const struct prm_counter_table prm_priority_counters;
+/* The rows of MPCNT's performance group. Their gates are in MCAM. */
+extern const struct prm_counter_table prm_pcie_counters;
+/* The rows of QUERY_VPORT_COUNTER, which PRM_CAP_VPORT_COUNTERS offers. */
+extern const struct prm_counter_table prm_vport_counters;
+
 uint64_t prm_counter_get(const void *buffer, const struct prm_counter *counter);
 /* A 32-bit counter takes the low bits of @value. */
 void prm_counter_set(void *buffer, const struct prm_counter *counter, uint64_t value);
