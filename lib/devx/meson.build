@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sources = files('call.c', 'counters.c', 'device.c', 'events.c', 'memory.c', 'object.c', 'queues.c',
-        'register.c', 'tracer.c',
+sources = files('call.c', 'counters.c', 'device.c', 'events.c', 'memory.c', 'module.c', 'object.c',
+        'queues.c', 'register.c', 'tracer.c',
         'backend/kernel.c', 'backend/libmlx5.c', 'backend/model_context.c', 'backend/model_host.c',
         'backend/vfio.c')
 deps = [lib['util'], lib['prm'], lib['model'], dependency('libibverbs'), dependency('libmlx5'),

@@ -55,6 +55,10 @@ struct model_host {
 	bool traps_doorbells;
 };
 
+/* The model behind a device of devx_module_create(), for a test that links this library. */
+struct devx_module;
+struct model *model_of(struct devx_module *module);
+
 /* Life cycle: create, load a scenario, then either start or keep polling. */
 
 struct model *model_create(const struct model_host *host);

@@ -308,3 +308,85 @@ devx_model_destroy(struct devx_model *model)
 	pthread_mutex_destroy(&model->lock);
 	free(model);
 }
+
+struct model *
+model_of(struct devx_module *module)
+{
+	return UTIL_CONTAINER(module, struct devx_model, module)->device;
+}
+
+extern const struct devx_module_ops nicdiag_module;
+
+static int
+create(const char *scenario, devx_module_log *log, void *log_context, struct devx_module **module,
+       struct util_error *error)
+{
+	struct devx_model *host;
+	int ret = devx_model_create(scenario, log, log_context, &host, error);
+
+	if (ret != 0)
+		return ret;
+	host->module.ops = &nicdiag_module;
+	*module = &host->module;
+	return 0;
+}
+
+static int
+open_context(struct devx_module *module, struct devx **devx, struct util_error *error)
+{
+	return devx_open_model(UTIL_CONTAINER(module, struct devx_model, module), devx, error);
+}
+
+static void
+destroy(struct devx_module *module)
+{
+	devx_model_destroy(UTIL_CONTAINER(module, struct devx_model, module));
+}
+
+static int
+start(struct devx_module *module, struct util_error *error)
+{
+	return model_start(model_of(module), error);
+}
+
+static void
+stop(struct devx_module *module)
+{
+	model_stop(model_of(module));
+}
+
+static int
+run(struct devx_module *module, const char *line, struct util_error *error)
+{
+	return model_run(model_of(module), line, error);
+}
+
+static void
+tallies(struct devx_module *module, struct util_fields *fields)
+{
+	model_tallies(model_of(module), fields);
+}
+
+static bool
+gaudi_fifo(struct devx_module *module, unsigned int port, struct devx_module_fifo *result)
+{
+	struct model_gaudi_fifo *fifo = model_gaudi_fifo(model_of(module), port);
+
+	if (fifo != NULL)
+		*result =
+			(struct devx_module_fifo){fifo->entries, &fifo->producer, &fifo->consumer};
+	return fifo != NULL;
+}
+
+const struct devx_module_ops nicdiag_module = {
+	.version = NICDIAG_VERSION,
+	.devx_size = sizeof(struct devx),
+	.create = create,
+	.open = open_context,
+	.destroy = destroy,
+	.start = start,
+	.stop = stop,
+	.run = run,
+	.tallies = tallies,
+	.gaudi_fifo = gaudi_fifo,
+};

@@ -10,8 +10,10 @@
 
 #include "devx_private.h"
 #include "model.h"
+#include "module.h"
 
 struct devx_model {
+	struct devx_module module;
 	struct model *device;
 	void (*log)(void *context, const char *line);
 	void *log_context;
