@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Claims a journal's path, keeps what an earlier run left there, and allocates the new file. */
+/* The life of the writer's file: it is allocated, replaced if it gets lost, and closed. */
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,189 +14,118 @@
 
 #include "journal_format.h"
 
-/* A crash this soon after the last restart belongs to the same crash loop. */
-#define CRASH_LOOP_SECONDS 600
+#define MAX_SIBLINGS 64
+#define PATH_ENDING ".journal"
 
-/* Comes before util_open_private(), which would change the mode of a stranger's file. */
+/* The identity goes first, so that a crash from here on leaves a file that we recognise. */
 static int
-refuse_other_files(const char *path, struct util_error *error)
+allocate(int fd, size_t size, const char *name, struct util_error *error)
 {
-	int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	struct journal_identity identity = {0};
-	ssize_t got;
+	struct journal_identity identity = {.version = JOURNAL_VERSION};
+	struct rlimit limit;
+	int failure;
 
-	if (fd < 0)
-		return 0;
-	got = pread(fd, &identity, sizeof(identity), 0);
-	close(fd);
-	if (got > 0 && memcmp(identity.magic, JOURNAL_MAGIC, sizeof(identity.magic)) != 0)
-		return util_fail(error, EEXIST,
-				 "%s exists and is not a nicdiag journal; move it or name another",
-				 path);
-	return 0;
-}
-
-static bool
-is_at(int fd, const char *path)
-{
-	struct stat opened;
-	struct stat named;
-
-	return fstat(fd, &opened) == 0 && lstat(path, &named) == 0 &&
-	       opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
-}
-
-/* The lock belongs to the open file and not to the process, so it also parts two of our devices. */
-static int
-open_locked(const char *path, struct util_error *error)
-{
-	struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-	int fd = util_open_private(path, O_RDWR | O_CREAT, error);
-	int failure = 0;
-
-	if (fd < 0)
-		return fd;
-	if (fcntl(fd, F_OFD_SETLK, &lock) != 0)
+	/* Writing past this limit would kill the process with SIGXFSZ. */
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
+		return util_fail(error, EFBIG,
+				 "%s needs %zu bytes, more than the file size limit (ulimit -f)",
+				 name, size);
+	memcpy(identity.magic, JOURNAL_MAGIC, sizeof(identity.magic));
+	if (pwrite(fd, &identity, sizeof(identity), 0) < 0)
 		failure = errno;
-	else if (is_at(fd, path)) /* or a rival moved it aside between our open and our lock */
-		return fd;
-	close(fd);
-	if (failure != 0 && failure != EAGAIN && failure != EACCES)
-		return util_fail(error, failure, "cannot lock %s: %s", path, strerror(failure));
-	return util_fail(error, EBUSY, "%s is in use: another process or device is writing it",
-			 path);
-}
-
-static const char *
-kept_path(char kept[PATH_MAX], const char *path, const char *suffix)
-{
-	snprintf(kept, PATH_MAX, "%s%s", path, suffix);
-	return kept;
-}
-
-static bool
-kept_lately(const char *path, const char *suffix)
-{
-	char kept[PATH_MAX];
-	struct stat status;
-
-	return lstat(kept_path(kept, path, suffix), &status) == 0 &&
-	       llabs((long long)time(NULL) - status.st_mtime) < CRASH_LOOP_SECONDS;
-}
-
-/* The first crash of a loop usually holds the cause, so the later ones replace only each other. */
-static const char *
-make_room_for_crash(const char *path)
-{
-	char from[PATH_MAX];
-	char to[PATH_MAX];
-
-	if (access(kept_path(from, path, JOURNAL_KEPT_CRASH), F_OK) == 0 &&
-	    (kept_lately(path, JOURNAL_KEPT_CRASH) || kept_lately(path, JOURNAL_KEPT_REPEAT)))
-		return JOURNAL_KEPT_REPEAT;
-	rename(from, kept_path(to, path, JOURNAL_KEPT_OLDER));
-	unlink(kept_path(to, path, JOURNAL_KEPT_REPEAT));
-	return JOURNAL_KEPT_CRASH;
-}
-
-static int
-keep_earlier_run(int fd, const char *path, struct util_error *error)
-{
-	uint64_t closed_ns = 0;
-	char kept[PATH_MAX];
-
-	if (pread(fd, &closed_ns, sizeof(closed_ns), offsetof(struct journal_header, closed_ns)) <
-	    0)
-		return util_fail(error, errno, "cannot read %s: %s", path, strerror(errno));
-	kept_path(kept, path, closed_ns != 0 ? JOURNAL_KEPT_CLOSED : make_room_for_crash(path));
-	/* From now on its modification time says when it was moved aside. */
-	if (futimens(fd, NULL) != 0 || rename(path, kept) != 0)
-		return util_fail(error, errno, "cannot keep the earlier journal as %s: %s", kept,
-				 strerror(errno));
+	else
+		failure = posix_fallocate(fd, 0, (off_t)size);
+	if (failure != 0)
+		return util_fail(error, failure, "cannot allocate %zu bytes for %s: %s", size, name,
+				 strerror(failure));
 	return 0;
 }
 
-static bool
-is_empty(int fd)
+static int
+make_file(const char *path, size_t size, struct util_error *error)
 {
-	return lseek(fd, 0, SEEK_END) == 0;
+	int fd = journal_claim(path, error);
+	int ret = fd < 0 ? fd : allocate(fd, size, path, error);
+
+	if (ret == 0 || fd < 0)
+		return fd;
+	unlink(path);
+	util_fd_close(fd);
+	return ret;
 }
 
-/* Returns a locked, empty file at @path. */
+/* The tool can open such a file through /proc, and the seal keeps anyone from truncating it. */
 static int
-claim(const char *path, struct util_error *error)
+make_memory_file(size_t size, struct util_error *error)
 {
-	int ret = refuse_other_files(path, error);
-	int fd = ret < 0 ? ret : open_locked(path, error);
+	int fd = util_fd_own(memfd_create("nicdiag-journal", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+	struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+	int ret;
 
-	if (fd < 0 || is_empty(fd))
-		return fd;
-	ret = keep_earlier_run(fd, path, error);
-	close(fd);
-	fd = ret < 0 ? ret : open_locked(path, error);
-	if (fd < 0 || is_empty(fd))
-		return fd;
-	close(fd);
-	return util_fail(error, EBUSY, "%s is in use: another process has just written it", path);
+	if (fd < 0)
+		return util_fail(error, errno, "cannot make a journal in memory: %s",
+				 strerror(errno));
+	ret = allocate(fd, size, "a journal in memory", error);
+	if (ret < 0) {
+		util_fd_close(fd);
+		return ret;
+	}
+	fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK);
+	fcntl(fd, F_OFD_SETLK, &lock);
+	return fd;
 }
 
 static void
-fill_header(struct journal_header *header, const struct journal_info *info)
+set_identity(struct journal *journal, const struct journal_info *info)
 {
-	struct journal_sealed_info sealed = {.info = *info};
+	char host[HOST_NAME_MAX + 1] = "";
 
-	sealed.info.started_ns = util_clock_ns(CLOCK_REALTIME);
+	journal->pid = getpid();
+	journal->clock.time_ns = util_clock_ns(CLOCK_REALTIME);
+	journal->clock.monotonic_ns = util_clock_ns(CLOCK_MONOTONIC);
 	/* Microseconds stay exact in the JSON readers that make every number a double. */
-	sealed.info.run = sealed.info.started_ns / NS_PER_US;
-	sealed.info.pid = (uint32_t)getpid();
-	sealed.checksum = info_checksum(&sealed.info);
-
-	*header = (struct journal_header){.identity.version = JOURNAL_VERSION,
-					  .copies = {sealed, sealed}};
-	memcpy(header->identity.magic, JOURNAL_MAGIC, sizeof(header->identity.magic));
-	for (size_t lane = 0; lane < JOURNAL_LANES; lane++)
-		header->progress.heads[lane].inverse = UINT64_MAX;
+	journal->run = journal->clock.time_ns / NS_PER_US;
+	journal->info = *info;
+	journal->info.started_ns = journal->clock.time_ns;
+	journal->info.run = journal->run;
+	journal->info.pid = (uint32_t)journal->pid;
+	gethostname(host, sizeof(host) - 1);
+	journal_set_fact(journal, "application", program_invocation_short_name);
+	journal_set_fact(journal, "host", host);
 }
 
 static int
-allocate(struct journal *journal, const char *path, const struct journal_info *info,
-	 struct util_error *error)
+start(struct journal *journal, const char *path, const struct journal_info *info,
+      struct util_error *error)
 {
-	struct journal_header header;
-	ssize_t written;
-	int failure;
+	journal->thinning = thinning_create();
+	if (journal->thinning == NULL)
+		return util_fail(error, ENOMEM, "no memory for the journal");
+	set_identity(journal, info);
+	journal->in_memory = path[0] == '\0';
+	journal->fd = journal->in_memory ? make_memory_file(journal->size, error)
+					 : make_file(path, journal->size, error);
+	if (journal->fd < 0)
+		return journal->fd;
+	/* The application may change its working directory later. */
+	if (!journal->in_memory && realpath(path, journal->path) == NULL)
+		snprintf(journal->path, sizeof(journal->path), "%s", path);
+	snprintf(journal->memory_path, sizeof(journal->memory_path), "/proc/%d/fd/%d",
+		 (int)journal->pid, journal->fd);
+	journal->guard = guard_map(journal->fd, journal->size, &journal->bytes);
+	if (journal->guard == NULL) {
+		int ret = util_fail(error, errno, "cannot map the journal: %s", strerror(errno));
 
-	/* The header goes first, so that a crash from here on leaves a file that we recognise. */
-	fill_header(&header, info);
-	written = pwrite(journal->fd, &header, sizeof(header), 0);
-	if (written == (ssize_t)sizeof(header))
-		failure = posix_fallocate(journal->fd, 0, JOURNAL_SIZE);
-	else
-		failure = written < 0 ? errno : ENOSPC;
-	if (failure != 0)
-		return util_fail(error, failure, "cannot allocate %d bytes for %s: %s",
-				 JOURNAL_SIZE, path, strerror(failure));
-	journal->bytes = mmap(NULL, JOURNAL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
-			      journal->fd, 0);
-	if (journal->bytes == MAP_FAILED)
-		return util_fail(error, errno, "cannot map %s: %s", path, strerror(errno));
-	journal->run = header.copies[0].info.run;
+		unlink(path);
+		return ret;
+	}
+	journal->reports.slots = journal->bytes + REPORTS_AT;
+	journal->reports.stride = REPORT_SLOT;
+	journal->reports.capacity = JOURNAL_REPORTS;
+	/* Each page is written once here, so that no reporter takes its first fault. */
+	memset(journal->reports.slots, 0, RINGS_AT - REPORTS_AT);
+	journal_write_header(journal, journal->bytes);
 	journal->writer = true;
-	return 0;
-}
-
-static int
-check_limits(const char *path, struct util_error *error)
-{
-	struct rlimit limit;
-
-	if (strlen(path) + sizeof(JOURNAL_KEPT_REPEAT) > PATH_MAX)
-		return util_fail(error, ENAMETOOLONG, "the journal's path is too long");
-	/* Writing past this limit would kill the process with SIGXFSZ. */
-	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < JOURNAL_SIZE)
-		return util_fail(error, EFBIG,
-				 "%s needs %d bytes, more than the file size limit (ulimit -f)",
-				 path, JOURNAL_SIZE);
 	return 0;
 }
 
@@ -205,24 +133,199 @@ int
 journal_create(const char *path, const struct journal_info *info, struct journal **result,
 	       struct util_error *error)
 {
-	struct journal *journal;
-	int ret = check_limits(path, error);
+	struct journal *journal = journal_new(LAYOUT_VERSION_2);
+	int ret;
 
-	if (ret < 0)
-		return ret;
-	journal = calloc(1, sizeof(*journal));
 	if (journal == NULL)
 		return util_fail(error, ENOMEM, "no memory for the journal");
-	journal->fd = claim(path, error);
-	ret = journal->fd < 0 ? journal->fd : allocate(journal, path, info, error);
-	if (ret == 0) {
-		*result = journal;
+	ret = start(journal, path, info, error);
+	if (ret < 0) {
+		journal_close(journal);
+		return ret;
+	}
+	*result = journal;
+	return 0;
+}
+
+int
+journal_create_default(const char *path, const struct journal_info *info, struct journal **result,
+		       struct util_error *error)
+{
+	const char *ending = strrchr(path, '.');
+	int stem =
+		(int)(ending != NULL && strcmp(ending, PATH_ENDING) == 0 ? (size_t)(ending - path)
+									 : strlen(path));
+	struct util_error reason;
+	int ret;
+
+	if (path[0] == '\0')
+		ret = util_fail(&reason, ENOENT, "there is no runtime directory");
+	else
+		ret = journal_create(path, info, result, &reason);
+	for (int sibling = 2; ret == -EBUSY && sibling <= MAX_SIBLINGS; sibling++) {
+		char other[PATH_MAX];
+
+		snprintf(other, sizeof(other), "%.*s.%d%s", stem, path, sibling, path + stem);
+		ret = journal_create(other, info, result, &reason);
+	}
+	if (ret == 0)
 		return 0;
+	ret = journal_create("", info, result, error);
+	if (ret < 0)
+		return ret;
+	util_fail(error, ENOENT,
+		  "the journal is kept in memory and will not outlive a crash, since %s; journal= "
+		  "names a file for it",
+		  reason.text);
+	return 1;
+}
+
+const char *
+journal_path(const struct journal *journal)
+{
+	return journal->in_memory ? journal->memory_path : journal->path;
+}
+
+/* A report whose slot was emptied would never be published, and would block those behind it. */
+static void
+give_up_lost_reports(struct journal *journal)
+{
+	struct fifo *fifo = &journal->reports;
+
+	for (uint64_t position = fifo->tail; position < journal->suspect_reports; position++) {
+		struct fifo_slot *slot = fifo_slot(fifo, position);
+
+		if (slot->published != position + 1 && fifo->tail <= position) {
+			((struct journal_report *)slot->item)->form = JOURNAL_REPORT_LOST;
+			slot->published = position + 1;
+		}
 	}
-	if (journal->fd >= 0) {
-		unlink(path);
-		close(journal->fd);
+}
+
+static bool
+is_intact(const struct journal *journal)
+{
+	struct stat status;
+
+	return fstat(journal->fd, &status) == 0 && (size_t)status.st_size >= journal->size &&
+	       memcmp(journal->bytes, JOURNAL_MAGIC, strlen(JOURNAL_MAGIC)) == 0 &&
+	       journal->header->infos[0].info.run == journal->run &&
+	       !guard_is_detached(journal->guard);
+}
+
+int
+journal_check(struct journal *journal, struct util_error *error)
+{
+	struct util_error ignored;
+	bool intact, at_path;
+	int ret;
+
+	guard_renew();
+	give_up_lost_reports(journal);
+	if (journal->path[0] == '\0' || journal->finished)
+		return 0;
+	pthread_mutex_lock(&journal->lock);
+	intact = is_intact(journal);
+	pthread_mutex_unlock(&journal->lock);
+	at_path = journal_is_at(journal->fd, journal->path);
+	if (intact && at_path)
+		return 0;
+	if (!intact) {
+		guard_detach(journal->guard);
+		journal->suspect_reports = journal->reports.head;
 	}
+	if (at_path)
+		unlink(journal->path);
+	ret = journal->next_fd = make_file(journal->path, journal->size, error);
+	journal->next_in_memory = ret < 0;
+	if (ret < 0 && !intact)
+		journal->next_fd = make_memory_file(journal->size, &ignored);
+	else if (ret < 0)
+		journal->in_memory = true;
+	return journal->next_fd >= 0 ? 1 : ret;
+}
+
+static int
+copy_to(struct journal *journal, int fd)
+{
+	ssize_t written;
+
+	for (unsigned int ring = 0; ring < JOURNAL_RINGS; ring++)
+		journal->lost_before[ring] = journal->counts[ring];
+	journal_write_header(journal, journal->bytes);
+	written = pwrite(fd, journal->bytes, journal->size, 0);
+	/* The FIFO goes again, last, since its writers have not been stopped. */
+	if (written == (ssize_t)journal->size &&
+	    pwrite(fd, journal->reports.slots, RINGS_AT - REPORTS_AT, REPORTS_AT) > 0)
+		return guard_attach(journal->guard, fd);
+	return written < 0 ? -errno : -ENOSPC;
+}
+
+int
+journal_repair(struct journal *journal, struct util_error *error)
+{
+	int ret;
+
+	pthread_mutex_lock(&journal->lock);
+	ret = copy_to(journal, journal->next_fd);
+	pthread_mutex_unlock(&journal->lock);
+	journal->suspect_reports = journal->reports.head;
+	/* The descriptor keeps its number, which the guard and the path under /proc hold. */
+	if (ret == 0) {
+		dup3(journal->next_fd, journal->fd, O_CLOEXEC);
+		journal->in_memory = journal->next_in_memory;
+	} else if (!journal->next_in_memory) {
+		unlink(journal->path);
+	}
+	util_fd_close(journal->next_fd);
+	journal->next_fd = -1;
+	if (ret < 0)
+		return util_fail(error, -ret, "cannot write a new journal: %s", strerror(-ret));
+	return 0;
+}
+
+/* In a forked child the descriptors have been closed, and the file is the parent's. */
+static bool
+is_ours(const struct journal *journal)
+{
+	return journal->pid == getpid();
+}
+
+void
+journal_finish(struct journal *journal)
+{
+	struct flock unlock = {.l_type = F_UNLCK, .l_whence = SEEK_SET};
+
+	if (!journal->writer || !is_ours(journal) || atomic_exchange(&journal->finished, true))
+		return;
+	journal_prepare_thread();
+	journal->header->closed_ns = util_clock_ns(CLOCK_REALTIME);
+	fcntl(journal->fd, F_OFD_SETLK, &unlock);
+}
+
+void
+journal_discard(struct journal *journal)
+{
+	if (is_ours(journal) && journal_is_at(journal->fd, journal->path) &&
+	    !journal_has_fault(journal))
+		unlink(journal->path);
+	journal_finish(journal);
+}
+
+void
+journal_close(struct journal *journal)
+{
+	if (journal == NULL)
+		return;
+	journal_finish(journal);
+	if (journal->guard != NULL)
+		guard_unmap(journal->guard);
+	else if (journal->bytes != NULL)
+		munmap(journal->bytes, journal->size);
+	if (is_ours(journal)) {
+		util_fd_close(journal->fd);
+		util_fd_close(journal->next_fd);
+	}
+	free(journal->thinning);
 	free(journal);
-	return ret;
 }

@@ -1,59 +1,104 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The file's layout, which doc/journal.md describes. The geometry belongs to the version and is
- * not stored, so that no damage to the header can hide the records.
+ * The file's layout, which doc/journal.md describes, and what the library's files share. The sizes
+ * belong to the version and are not stored, so that no damage to the header can hide the records.
  */
 
 #ifndef JOURNAL_FORMAT_H
 #define JOURNAL_FORMAT_H
 
 #include <assert.h>
+#include <limits.h>
+#include <pthread.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "journal.h"
+#include "journal_reports.h"
 
 #define JOURNAL_MAGIC "NICDIAGJ"
-#define JOURNAL_VERSION 1
+#define JOURNAL_VERSION 2
 #define JOURNAL_HEADER_SIZE 4096
+#define JOURNAL_EXCERPT_MARK UINT64_C(0x0054505245435845) /* "EXCERPT" */
 
 /* The file is accessed a word at a time, whatever the type of what the words hold. */
 typedef uint64_t __attribute__((may_alias)) journal_word;
+
+/* Version 1 has only the first six. */
+enum ring_index {
+	RING_TRACES,
+	RING_ERRORS,
+	RING_FLUSHES,
+	RING_EVENTS,
+	RING_STATUS,
+	RING_ROUTINE,
+	RING_LONG_TRACES, /* messages that do not fit the slots of RING_TRACES */
+	RING_DUMPS,
+	RING_FIRST_ERRORS,
+	RING_FAULTS, /* diagnoses and health */
+	RING_READINGS,
+	RING_MINUTES, /* readings that have left RING_READINGS, thinned */
+	RING_HOURS,
+	RING_HELD, /* a table with a ring's slots: errors that the monitor still holds back */
+	RING_COUNT,
+};
+
+static_assert(RING_HELD == JOURNAL_RINGS, "a cursor has a place in each true ring");
+
+#define LIVE_RINGS RING_MINUTES /* the rings before this one get new records */
+
+struct ring {
+	size_t slots; /* a power of two, or 0 */
+	size_t slot_size;
+	enum journal_lane lane;
+	size_t offset;
+};
 
 struct journal_identity {
 	char magic[8];
 	uint64_t version;
 };
 
-/* How many records a lane has ever been given. */
+/* How many records a ring has ever been given. */
 struct journal_head {
 	uint64_t count;
 	uint64_t inverse; /* ~count, which tells a dead journal's count from damage */
 };
 
-struct journal_progress {
-	uint64_t seq; /* of the newest finished record */
-	struct journal_head heads[JOURNAL_LANES];
-};
-
+/* What changes while the journal is written is stored twice, so that one copy is always whole. */
 struct journal_sealed_info {
 	struct journal_info info;
+	uint64_t checksum;
+};
+
+struct journal_sealed_clock {
+	struct journal_clock clock;
 	uint64_t checksum;
 };
 
 struct journal_header {
 	struct journal_identity identity;
 	uint64_t closed_ns; /* 0 until the writer closes it */
-	struct journal_progress progress;
-	struct journal_sealed_info copies[2]; /* updated in turn, so that one is always whole */
+	uint64_t reports_done; /* how many items of the error FIFO have been recorded or held */
+	struct journal_head heads[JOURNAL_RINGS];
+	uint64_t lost_before[JOURNAL_RINGS]; /* a bad slot before this went with an earlier file */
+	uint64_t excerpt; /* JOURNAL_EXCERPT_MARK if records follow the facts, with no rings */
+	uint64_t reviewed; /* 1 once any incident of this run has been saved in full */
+	struct journal_sealed_info infos[2];
+	struct journal_sealed_clock clocks[2];
+};
+
+struct journal_fact {
+	char name[JOURNAL_FACT_NAME_SIZE]; /* empty if the entry is free */
+	char value[JOURNAL_FACT_SIZE];
+	uint64_t checksum;
 };
 
 struct journal_slot {
-	uint64_t tag; /* the record's position in its lane, above its length in words */
+	uint64_t tag; /* the record's position in its ring, above its length in words */
 	uint64_t checksum;
-	struct record record; /* only as much of it as the lane's slots have room for */
+	struct record record; /* only as much of it as the ring's slots have room for */
 };
 
 #define TAG_LENGTH_BITS 8
@@ -61,81 +106,81 @@ struct journal_slot {
 #define SLOT_OVERHEAD offsetof(struct journal_slot, record)
 #define RECORD_HEAD_SIZE offsetof(struct record, fw)
 
-#define TEXT_SLOT 576
-#define ERROR_SLOT 256
-#define SMALL_SLOT 128
-
-#define FITS(member, slot_size) \
-	(SLOT_OVERHEAD + RECORD_HEAD_SIZE + sizeof(((struct record *)NULL)->member) <= (slot_size))
-
-static_assert(sizeof(struct journal_header) <= JOURNAL_HEADER_SIZE, "the header has one page");
-static_assert(sizeof(struct journal_slot) <= TEXT_SLOT && FITS(error, ERROR_SLOT) &&
-		      FITS(gap, SMALL_SLOT) && FITS(eqe, SMALL_SLOT) && FITS(folded, SMALL_SLOT) &&
-		      FITS(recovery, SMALL_SLOT) && FITS(counter, SMALL_SLOT),
-	      "a record has outgrown its slot, which takes a new format version");
-
-enum {
-	TRACES_SLOTS = 8192,
-	ERRORS_SLOTS = 8192,
-	FLUSHES_SLOTS = 1024,
-	EVENTS_SLOTS = 2048,
-	STATUS_SLOTS = 1024,
-	ROUTINE_SLOTS = 8192,
-
-	TRACES_AT = JOURNAL_HEADER_SIZE,
-	ERRORS_AT = TRACES_AT + TRACES_SLOTS * TEXT_SLOT,
-	FLUSHES_AT = ERRORS_AT + ERRORS_SLOTS * ERROR_SLOT,
-	EVENTS_AT = FLUSHES_AT + FLUSHES_SLOTS * ERROR_SLOT,
-	STATUS_AT = EVENTS_AT + EVENTS_SLOTS * SMALL_SLOT,
-	ROUTINE_AT = STATUS_AT + STATUS_SLOTS * TEXT_SLOT,
-	JOURNAL_SIZE = ROUTINE_AT + ROUTINE_SLOTS * SMALL_SLOT,
-};
-
-static_assert(TRACES_SLOTS + ERRORS_SLOTS + FLUSHES_SLOTS + EVENTS_SLOTS + STATUS_SLOTS +
-			      ROUTINE_SLOTS <=
-		      JOURNAL_MAX_RECORDS,
-	      "readers rely on this bound");
-
-static const struct journal_geometry {
-	size_t offset;
-	size_t slots; /* a power of two */
-	size_t slot_size;
-} journal_geometry[JOURNAL_LANES] = {
-	[JOURNAL_TRACES] = {TRACES_AT, TRACES_SLOTS, TEXT_SLOT},
-	[JOURNAL_ERRORS] = {ERRORS_AT, ERRORS_SLOTS, ERROR_SLOT},
-	[JOURNAL_FLUSHES] = {FLUSHES_AT, FLUSHES_SLOTS, ERROR_SLOT},
-	[JOURNAL_EVENTS] = {EVENTS_AT, EVENTS_SLOTS, SMALL_SLOT},
-	[JOURNAL_STATUS] = {STATUS_AT, STATUS_SLOTS, TEXT_SLOT},
-	[JOURNAL_ROUTINE] = {ROUTINE_AT, ROUTINE_SLOTS, SMALL_SLOT},
-};
+#define FACTS_AT JOURNAL_HEADER_SIZE
+#define REPORTS_AT (FACTS_AT + JOURNAL_MAX_FACTS * sizeof(struct journal_fact))
+#define REPORT_SLOT 256
+#define RINGS_AT (REPORTS_AT + (size_t)JOURNAL_REPORTS * REPORT_SLOT)
+#define SHORT_TEXT_SLOT 192
 
 struct journal {
-	/*
-	 * The writer's mapping, or a copy of a dead journal. NULL for another writer's live one,
-	 * which is read through @fd: a mapping would fault if the file were cut short.
-	 */
+	/* The writer's mapping, or a reader's private copy. */
 	union {
 		char *bytes;
 		struct journal_header *header;
 	};
-	int fd;
-	bool writer;
+	size_t size;
+	struct ring rings[RING_COUNT];
 	uint64_t run;
+	bool writer;
+
+	/*
+	 * The writer works from these and only copies them to the header, since another process can
+	 * empty the file at any time.
+	 */
+	_Atomic uint64_t seq; /* of the newest finished record */
+	_Atomic uint64_t counts[JOURNAL_RINGS];
+	_Atomic uint64_t lost_before[JOURNAL_RINGS];
+
+	/* For the choice of a ring. */
+	_Atomic uint64_t dump_asked_ns;
+	uint64_t dump_started_ns;
+	unsigned int dump_lines_left;
+	struct cause_history {
+		uint64_t last_ns;
+		unsigned int count;
+	} causes[FAULT_CAUSE_COUNT];
+	struct thinning *thinning;
+
+	struct fifo reports;
+	uint64_t suspect_reports; /* those before this may have been lost with the file */
+
+	/* The writer's file. */
+	struct guard *guard;
+	pid_t pid;
+	atomic_bool finished;
+	int fd;
+	int next_fd; /* between journal_check() and journal_repair() */
+	char path[PATH_MAX]; /* where it belongs; empty if it has no place */
+	char memory_path[sizeof("/proc/4294967295/fd/2147483647")];
+	atomic_bool in_memory;
+	bool next_in_memory;
+
+	pthread_mutex_t lock; /* guards the rest */
 	struct journal_status status;
+	struct journal_info info;
+	struct journal_clock clock;
+	struct journal_fact facts[JOURNAL_MAX_FACTS];
 };
 
-static inline size_t
-slot_offset(unsigned int lane, uint64_t position)
+static inline char *
+slot_at(const struct journal *journal, unsigned int ring, uint64_t position)
 {
-	const struct journal_geometry *geometry = &journal_geometry[lane];
+	const struct ring *layout = &journal->rings[ring];
 
-	return geometry->offset + (position & (geometry->slots - 1)) * geometry->slot_size;
+	return journal->bytes + layout->offset +
+	       (position & (layout->slots - 1)) * layout->slot_size;
 }
 
 static inline uint64_t
 slot_tag(uint64_t position, size_t size)
 {
 	return position << TAG_LENGTH_BITS | size / sizeof(journal_word);
+}
+
+static inline size_t
+tag_size(uint64_t tag)
+{
+	return (tag & TAG_LENGTH_MASK) * sizeof(journal_word);
 }
 
 /* Leaves out a QP error's count of flushes, which changes in place. */
@@ -145,23 +190,86 @@ slot_checksum(uint64_t tag, struct record *record, size_t size)
 	uint32_t flushes = record->flushes;
 	uint64_t checksum;
 
-	if (flushes == 0 || record->kind != RECORD_QP_ERROR)
-		return XXH3_64bits(record, size) ^ tag;
-	record->flushes = 0;
+	if (record->kind == RECORD_QP_ERROR)
+		record->flushes = 0;
 	checksum = XXH3_64bits(record, size) ^ tag;
 	record->flushes = flushes;
 	return checksum;
 }
 
-static inline uint64_t
-info_checksum(const struct journal_info *info)
-{
-	return XXH3_64bits(info, sizeof(*info));
-}
+/* The checksum of all that precedes a structure's last member, `checksum`. */
+#define SEAL_OF(sealed) XXH3_64bits(sealed, sizeof(*(sealed)) - sizeof((sealed)->checksum))
 
-/* These two return whether the copy is whole. A slot must also hold that very position. */
-bool journal_load_slot(const struct journal *journal, unsigned int lane, uint64_t position,
+/* layout.c */
+
+enum journal_layout {
+	LAYOUT_VERSION_1,
+	LAYOUT_VERSION_2,
+	LAYOUT_EXCERPT, /* in memory only: rings with room for all that an excerpt can hold */
+};
+
+/* Returns a journal with its rings and size set, and no memory for them yet. */
+struct journal *journal_new(enum journal_layout layout);
+
+/* version1.c */
+
+#define VERSION_1_SIZE 8982528
+
+void version1_read_header(struct journal *journal);
+/* Checks the @size stored bytes at @record, and turns them into today's structure. */
+bool version1_convert(struct record *record, size_t size, uint64_t tag, uint64_t checksum);
+
+/* write.c and thinning.c */
+
+/* Stores a record under the seq that it has. Returns its place. */
+uint64_t journal_put(struct journal *journal, unsigned int ring, struct record *record,
+		     size_t size);
+struct thinning *thinning_create(void);
+void thinning_add(struct journal *journal, struct record *record);
+
+/* read.c */
+
+/* Returns whether the slot holds that very position, whole. */
+bool journal_load_slot(const struct journal *journal, unsigned int ring, uint64_t position,
 		       struct record *record);
-bool journal_load_info(const struct journal *journal, struct journal_info *info);
+/* Moves @next to the ring's first whole record, and copies it. */
+bool journal_peek(const struct journal *journal, unsigned int ring, uint64_t *next,
+		  struct record *record, struct journal_loss *loss);
+
+/* header.c */
+
+/* Fills the header and the facts at @to, which has REPORTS_AT bytes. The caller holds the lock. */
+void journal_write_header(const struct journal *journal, char *to);
+/* Takes the info, the clock and the facts from a copy. */
+void journal_read_header(struct journal *journal);
+
+/* reports.c and excerpt.c: both add to a reader's copy, or fail and set errno. */
+
+int journal_recover_reports(struct journal *journal);
+int journal_load_excerpt(struct journal *journal, int fd);
+
+/* guard.c */
+
+/* Maps the file, and keeps its loss from killing the process. Returns NULL and sets errno. */
+struct guard *guard_map(int fd, size_t size, char **bytes);
+void guard_unmap(struct guard *guard);
+/* Whether private memory has taken the file's place. */
+bool guard_is_detached(const struct guard *guard);
+void guard_detach(struct guard *guard);
+/* Puts another file under the same addresses. */
+int guard_attach(struct guard *guard, int fd);
+/* Puts the signal handler back if another has taken its place. */
+void guard_renew(void);
+
+/* open.c */
+
+/* journal_open() for a descriptor, whose own lock is ignored. Close @result even on failure. */
+int journal_read_file(int fd, const char *path, struct journal **result, struct util_error *error);
+
+/* file.c */
+
+/* Returns a locked, empty file at @path, once an earlier run's journal has been moved aside. */
+int journal_claim(const char *path, struct util_error *error);
+bool journal_is_at(int fd, const char *path);
 
 #endif /* JOURNAL_FORMAT_H */

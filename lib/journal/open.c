@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -22,132 +22,129 @@ has_writer(int fd)
 	return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-/* The position after the lane's newest whole record, or @known if none lies beyond that. */
-static uint64_t
-scan_lane(const struct journal *journal, unsigned int lane, uint64_t known)
+/*
+ * Sets a ring's count from its slots. The writer may have died between a record and its count, and
+ * the header may be damaged.
+ */
+static void
+recount(struct journal *journal, unsigned int ring)
 {
-	for (size_t i = 0; i < journal_geometry[lane].slots; i++) {
-		const char *slot = journal->bytes + slot_offset(lane, i);
-		uint64_t position = *(const journal_word *)slot >> TAG_LENGTH_BITS;
+	const struct journal_head *head = &journal->header->heads[ring];
+	uint64_t count = head->count == ~head->inverse ? head->count : 0;
+
+	if (journal->rings[ring].slots == 0)
+		return;
+	for (size_t i = 0; i < journal->rings[ring].slots; i++) {
+		uint64_t position =
+			*(const journal_word *)slot_at(journal, ring, i) >> TAG_LENGTH_BITS;
 		struct record record;
 
-		if (position >= known && journal_load_slot(journal, lane, position, &record))
-			known = position + 1;
+		if (position + 1 >= count && journal_load_slot(journal, ring, position, &record)) {
+			count = position + 1;
+			journal->seq = MAX(journal->seq, record.seq);
+		}
 	}
-	return known;
+	journal->counts[ring] = count;
+	/* A live writer may have overwritten any slot while we copied it. */
+	journal->lost_before[ring] =
+		journal->status.state == JOURNAL_LIVE ? count : journal->header->lost_before[ring];
 }
 
-/*
- * Sets our copy's counts from its slots: the writer may have died between a record and its count,
- * and the header may be damaged. Returns whether any lane has ever had a record.
- */
-static bool
-recount(struct journal *journal)
-{
-	struct journal_progress *progress = &journal->header->progress;
-	bool any = false;
-
-	for (unsigned int lane = 0; lane < JOURNAL_LANES; lane++) {
-		struct journal_head *head = &progress->heads[lane];
-
-		head->count =
-			scan_lane(journal, lane, head->count == ~head->inverse ? head->count : 0);
-		any = any || head->count != 0;
-	}
-	progress->seq = UINT64_MAX;
-	return any;
-}
-
+/* The file is read and not mapped, since a mapping would fault if it were cut short. */
 static int
-copy_dead(struct journal *journal, const char *path, struct util_error *error)
+copy_file(struct journal *journal, int fd)
 {
-	size_t used = 0;
+	size_t size = journal->status.incident ? REPORTS_AT : journal->size;
+	void *bytes = mmap(NULL, journal->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			   -1, 0);
+	ssize_t got;
 
-	journal->bytes = calloc(1, JOURNAL_SIZE);
-	if (journal->bytes == NULL)
-		return util_fail(error, ENOMEM, "no memory to read %s", path);
-	while (used < JOURNAL_SIZE) {
-		ssize_t got =
-			pread(journal->fd, journal->bytes + used, JOURNAL_SIZE - used, (off_t)used);
-
-		if (got < 0)
-			return util_fail(error, errno, "cannot read %s: %s", path, strerror(errno));
-		if (got == 0)
-			break;
-		used += (size_t)got;
-	}
-	journal->status.missing_bytes = JOURNAL_SIZE - used;
-	journal->status.closed_ns = journal->header->closed_ns;
-	journal->status.state = journal->header->closed_ns != 0 ? JOURNAL_CLOSED : JOURNAL_CRASHED;
+	if (bytes == MAP_FAILED)
+		return -1;
+	journal->bytes = bytes;
+	got = pread(fd, bytes, size, 0);
+	if (got < 0)
+		return -1;
+	journal->status.missing_bytes = size - (size_t)got;
 	return 0;
 }
 
 static int
-examine(struct journal *journal, const char *path, struct util_error *error)
+load(struct journal *journal, int fd)
 {
-	struct journal_identity identity = {0};
-	struct journal_info info;
+	struct journal_status *status = &journal->status;
+	bool live = has_writer(fd);
+
+	if (copy_file(journal, fd) < 0)
+		return -1;
+	if (status->version == 1)
+		version1_read_header(journal);
+	journal_read_header(journal);
+	status->closed_ns = journal->header->closed_ns;
+	if (status->closed_ns != 0)
+		status->state = JOURNAL_CLOSED;
+	else
+		status->state = live ? JOURNAL_LIVE : JOURNAL_CRASHED;
+	if (status->incident)
+		return journal_load_excerpt(journal, fd);
+	for (unsigned int ring = 0; ring < JOURNAL_RINGS; ring++)
+		recount(journal, ring);
+	if (status->state == JOURNAL_LIVE || status->version == 1)
+		return 0;
+	return journal_recover_reports(journal);
+}
+
+int
+journal_read_file(int fd, const char *path, struct journal **result, struct util_error *error)
+{
+	enum journal_layout layout = LAYOUT_VERSION_2;
+	struct journal_header header = {0};
 	struct stat status;
 	bool recognised;
 
-	if (fstat(journal->fd, &status) != 0 || !S_ISREG(status.st_mode))
+	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
 		return util_fail(error, EINVAL, "%s is not a regular file", path);
 	if (status.st_size == 0)
 		return util_fail(error, EINVAL, "%s is empty, and not a nicdiag journal", path);
-	if (pread(journal->fd, &identity, sizeof(identity), 0) < 0)
+	if (pread(fd, &header, sizeof(header), 0) < 0)
 		return util_fail(error, errno, "cannot read %s: %s", path, strerror(errno));
-	recognised = memcmp(identity.magic, JOURNAL_MAGIC, sizeof(identity.magic)) == 0;
-	if (recognised && identity.version > JOURNAL_VERSION)
+	recognised = memcmp(header.identity.magic, JOURNAL_MAGIC, strlen(JOURNAL_MAGIC)) == 0;
+	if (recognised && header.identity.version > JOURNAL_VERSION)
 		return util_fail(error, EPROTONOSUPPORT,
 				 "%s has journal format version %" PRIu64
 				 "; this nicdiag reads version %d, so use a newer one",
-				 path, identity.version, JOURNAL_VERSION);
-	if (!recognised || !has_writer(journal->fd)) {
-		int ret = copy_dead(journal, path, error);
-
-		if (ret < 0)
-			return ret;
-		if (!recount(journal) && !recognised)
-			return util_fail(error, EINVAL, "%s is not a nicdiag journal", path);
-	}
-	journal->status.header_damaged = !journal_load_info(journal, &info);
-	journal->run = info.run;
+				 path, header.identity.version, JOURNAL_VERSION);
+	if (recognised ? header.identity.version == 1 : status.st_size == VERSION_1_SIZE)
+		layout = LAYOUT_VERSION_1;
+	else if (header.excerpt == JOURNAL_EXCERPT_MARK)
+		layout = LAYOUT_EXCERPT;
+	*result = journal_new(layout);
+	if (*result == NULL)
+		return util_fail(error, ENOMEM, "no memory to read %s", path);
+	(*result)->status.incident = layout == LAYOUT_EXCERPT;
+	if (load(*result, fd) < 0)
+		return util_fail(error, errno, "cannot read %s: %s", path, strerror(errno));
+	if (!recognised && (*result)->seq == 0)
+		return util_fail(error, EINVAL, "%s is not a nicdiag journal", path);
 	return 0;
 }
 
 int
 journal_open(const char *path, struct journal **result, struct util_error *error)
 {
-	struct journal *journal = calloc(1, sizeof(*journal));
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct journal *journal = NULL;
 	int ret;
 
-	if (journal == NULL)
-		return util_fail(error, ENOMEM, "no memory to read %s", path);
-	journal->fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	if (journal->fd < 0)
-		ret = util_fail(error, errno, "cannot open %s: %s", path, strerror(errno));
-	else
-		ret = examine(journal, path, error);
+	if (fd < 0)
+		return util_fail(error, errno, "cannot open %s: %s", path, strerror(errno));
+	ret = journal_read_file(fd, path, &journal, error);
+	close(fd);
 	if (ret < 0) {
 		journal_close(journal);
 		return ret;
 	}
+	snprintf(journal->path, sizeof(journal->path), "%s", path);
 	*result = journal;
 	return 0;
-}
-
-void
-journal_close(struct journal *journal)
-{
-	if (journal == NULL)
-		return;
-	if (journal->writer) {
-		journal->header->closed_ns = util_clock_ns(CLOCK_REALTIME);
-		munmap(journal->bytes, JOURNAL_SIZE);
-	} else {
-		free(journal->bytes);
-	}
-	if (journal->fd >= 0)
-		close(journal->fd);
-	free(journal);
 }

@@ -3,110 +3,35 @@
 /* The readers' side: copy, check the copy, and never make the writer wait. */
 
 #include <string.h>
-#include <unistd.h>
 
 #include "journal_format.h"
 
-#define INFO_TRIES 64
 #define MAX_LAPS 32
 
-/* What lies past the end of a file reads as zeros, which no checksum accepts. */
-static void
-load(const struct journal *journal, size_t offset, void *to, size_t size)
-{
-	const journal_word *from;
-
-	if (journal->bytes == NULL) {
-		if (pread(journal->fd, to, size, (off_t)offset) != (ssize_t)size)
-			memset(to, 0, size);
-		return;
-	}
-	from = (const journal_word *)(journal->bytes + offset);
-	/* Acquire: pairs with the writer's stores, and keeps later loads after this one. */
-	for (size_t i = 0; i < size / sizeof(*from); i++)
-		((journal_word *)to)[i] = __atomic_load_n(&from[i], __ATOMIC_ACQUIRE);
-}
-
+/* Acquire: pairs with the writer's stores, and keeps later loads after this one. */
 static uint64_t
-load_word(const struct journal *journal, size_t offset)
+load(const void *from)
 {
-	uint64_t word;
-
-	load(journal, offset, &word, sizeof(word));
-	return word;
-}
-
-static uint64_t
-load_count(const struct journal *journal, unsigned int lane)
-{
-	return load_word(journal, offsetof(struct journal_header, progress.heads) +
-					  lane * sizeof(struct journal_head));
+	return __atomic_load_n((const journal_word *)from, __ATOMIC_ACQUIRE);
 }
 
 bool
-journal_load_slot(const struct journal *journal, unsigned int lane, uint64_t position,
+journal_load_slot(const struct journal *journal, unsigned int ring, uint64_t position,
 		  struct record *record)
 {
-	size_t room = MIN(journal_geometry[lane].slot_size - SLOT_OVERHEAD, sizeof(*record));
-	size_t offset = slot_offset(lane, position);
-	struct journal_slot slot;
-	size_t size;
+	size_t room = MIN(journal->rings[ring].slot_size - SLOT_OVERHEAD, sizeof(*record));
+	const struct journal_slot *slot = (const void *)slot_at(journal, ring, position);
+	uint64_t tag = load(&slot->tag), checksum = load(&slot->checksum);
+	size_t size = tag_size(tag);
 
-	load(journal, offset, &slot, SLOT_OVERHEAD);
-	size = (slot.tag & TAG_LENGTH_MASK) * sizeof(journal_word);
-	if (slot.tag >> TAG_LENGTH_BITS != position || size < RECORD_HEAD_SIZE || size > room)
+	if (tag >> TAG_LENGTH_BITS != position || size == 0 || size > room)
 		return false;
-	load(journal, offset + SLOT_OVERHEAD, record, size);
+	for (size_t i = 0; i < size / sizeof(journal_word); i++)
+		((journal_word *)record)[i] = load((const journal_word *)&slot->record + i);
 	memset((char *)record + size, 0, sizeof(*record) - size);
-	return load_word(journal, offset) == slot.tag &&
-	       slot_checksum(slot.tag, record, size) == slot.checksum;
-}
-
-bool
-journal_load_info(const struct journal *journal, struct journal_info *info)
-{
-	for (size_t try = 0; try < INFO_TRIES; try++) {
-		struct journal_sealed_info sealed;
-
-		load(journal, offsetof(struct journal_header, copies) + try % 2 * sizeof(sealed),
-		     &sealed, sizeof(sealed));
-		if (sealed.checksum == info_checksum(&sealed.info)) {
-			*info = sealed.info;
-			return true;
-		}
-	}
-	memset(info, 0, sizeof(*info));
-	return false;
-}
-
-void
-journal_get_info(const struct journal *journal, struct journal_info *info)
-{
-	char *texts[] = {info->name,	     info->device,	  info->pci,
-			 info->driver,	     info->fw_ver,	  info->nicdiag_version,
-			 info->dpdk_version, info->kernel_version};
-
-	journal_load_info(journal, info);
-	for (size_t i = 0; i < UTIL_DIM(texts); i++) {
-		char raw[RECORD_NAME_SIZE];
-
-		memcpy(raw, texts[i], sizeof(raw));
-		util_escape(texts[i], sizeof(raw), raw, strnlen(raw, sizeof(raw)));
-	}
-}
-
-void
-journal_get_status(const struct journal *journal, struct journal_status *status)
-{
-	*status = journal->status;
-}
-
-void
-journal_end(const struct journal *journal, struct journal_cursor *cursor)
-{
-	cursor->run = journal->run;
-	for (unsigned int lane = 0; lane < JOURNAL_LANES; lane++)
-		cursor->next[lane] = load_count(journal, lane);
+	if (journal->status.version == 1)
+		return version1_convert(record, size, tag, checksum);
+	return load(&slot->tag) == tag && slot_checksum(tag, record, size) == checksum;
 }
 
 static void
@@ -118,63 +43,124 @@ skip_to(uint64_t *next, uint64_t position, struct journal_loss *loss)
 	*next = position;
 }
 
-/* Moves @next to the lane's first whole record, and copies it. */
-static bool
-peek(const struct journal *journal, unsigned int lane, uint64_t *next, struct record *record,
-     struct journal_loss *loss)
+bool
+journal_peek(const struct journal *journal, unsigned int ring, uint64_t *next,
+	     struct record *record, struct journal_loss *loss)
 {
-	uint64_t slots = journal_geometry[lane].slots;
-	uint64_t count = load_count(journal, lane);
+	uint64_t slots = journal->rings[ring].slots;
+	uint64_t count = journal->counts[ring];
 	unsigned int laps = 0;
 
 	*next = MIN(*next, count);
 	skip_to(next, count - MIN(count, slots), loss);
 	while (*next < count && laps < MAX_LAPS) {
-		uint64_t now;
-
-		if (journal_load_slot(journal, lane, *next, record))
+		if (journal_load_slot(journal, ring, *next, record))
 			return true;
-		now = load_count(journal, lane);
-		if (now < *next || now - *next < slots) {
+		count = journal->counts[ring];
+		if (count - *next >= slots) {
+			/*
+			 * The writer has taken this slot, or died in it. A reader that is slower
+			 * than the writer would lose the next one too, so its lead doubles each
+			 * time.
+			 */
+			skip_to(next, count - slots + MIN(UINT64_C(1) << laps, slots / 2), loss);
+			laps++;
+		} else if (*next < journal->lost_before[ring]) {
+			skip_to(next, *next + 1, loss);
+		} else {
 			loss->damaged++;
 			++*next;
-			continue;
 		}
-		/*
-		 * The writer has taken this slot, or died in it. A reader that is slower than the
-		 * writer would lose the next one too, so its lead doubles each time.
-		 */
-		count = now;
-		skip_to(next, count - slots + MIN(UINT64_C(1) << laps, slots / 2), loss);
-		laps++;
 	}
 	return false;
+}
+
+/* The writer's own readers follow new records, and have seen the thinned ones before. */
+static bool
+is_read(const struct journal *journal, unsigned int ring, unsigned int lanes)
+{
+	return (lanes & JOURNAL_LANE(journal->rings[ring].lane)) != 0 &&
+	       (ring < LIVE_RINGS || !journal->writer);
 }
 
 bool
 journal_next(const struct journal *journal, struct journal_cursor *cursor, unsigned int lanes,
 	     struct record *record, struct journal_loss *loss)
 {
-	/* A later record could overtake one that reaches a lane after we have looked there. */
-	uint64_t newest = load_word(journal, offsetof(struct journal_header, progress.seq));
-	unsigned int best = JOURNAL_LANES;
+	/* A later record could overtake one that reaches a ring after we have looked there. */
+	uint64_t newest = journal->writer ? journal->seq : UINT64_MAX;
+	unsigned int best = JOURNAL_RINGS;
 
+	journal_prepare_thread();
 	if (cursor->run != journal->run)
 		*cursor = (struct journal_cursor){.run = journal->run};
-	for (unsigned int lane = 0; lane < JOURNAL_LANES; lane++) {
+	for (unsigned int ring = 0; ring < JOURNAL_RINGS; ring++) {
+		struct journal_loss thinned = {0};
 		struct record candidate;
+		bool found = is_read(journal, ring, lanes) &&
+			     journal_peek(journal, ring, &cursor->next[ring], &candidate,
+					  ring < LIVE_RINGS ? loss : &thinned);
 
-		if ((lanes & JOURNAL_LANE(lane)) == 0 ||
-		    !peek(journal, lane, &cursor->next[lane], &candidate, loss) ||
-		    candidate.seq > newest)
-			continue;
-		if (best == JOURNAL_LANES || candidate.seq < record->seq) {
+		/* What a ring of thinned readings has overwritten was counted when it first left.
+		 */
+		loss->damaged += thinned.damaged;
+		if (found && candidate.seq <= newest &&
+		    (best == JOURNAL_RINGS || candidate.seq < record->seq)) {
 			*record = candidate;
-			best = lane;
+			best = ring;
 		}
 	}
-	if (best == JOURNAL_LANES)
+	if (best == JOURNAL_RINGS)
 		return false;
 	cursor->next[best]++;
 	return true;
+}
+
+void
+journal_end(const struct journal *journal, struct journal_cursor *cursor)
+{
+	cursor->run = journal->run;
+	for (unsigned int ring = 0; ring < JOURNAL_RINGS; ring++)
+		cursor->next[ring] = journal->counts[ring];
+}
+
+void
+journal_newest(const struct journal *journal, unsigned int lanes, unsigned int count,
+	       struct journal_cursor *cursor)
+{
+	journal_prepare_thread();
+	journal_end(journal, cursor);
+	for (; count > 0; count--) {
+		unsigned int best = JOURNAL_RINGS;
+		uint64_t best_seq = 0;
+
+		for (unsigned int ring = 0; ring < JOURNAL_RINGS; ring++) {
+			struct record record;
+
+			if (is_read(journal, ring, lanes) && cursor->next[ring] > 0 &&
+			    journal_load_slot(journal, ring, cursor->next[ring] - 1, &record) &&
+			    record.seq > best_seq) {
+				best_seq = record.seq;
+				best = ring;
+			}
+		}
+		if (best == JOURNAL_RINGS)
+			return;
+		cursor->next[best]--;
+	}
+}
+
+bool
+journal_has_fault(const struct journal *journal)
+{
+	unsigned int lanes = JOURNAL_ALL_LANES & ~JOURNAL_LANE(JOURNAL_TRACES);
+	struct journal_cursor cursor = {0};
+	struct journal_loss loss = {0};
+	struct record record;
+
+	for (int i = 0;
+	     i < JOURNAL_MAX_RECORDS && journal_next(journal, &cursor, lanes, &record, &loss); i++)
+		if (record_is_fault(&record))
+			return true;
+	return false;
 }

@@ -1,159 +1,178 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The writer's side: stores to the mapping, and nothing else. */
+/* The writer's side: chooses a record's ring, and stores to the mapping. */
 
 #include <string.h>
 
 #include "journal_format.h"
 
-#define PREFETCH_SLOTS 16 /* ahead of the writer: a batch of messages */
+/* A cause's first errors are those that begin a run, or that follow a silence this long. */
+#define FIRST_ERRORS 4
+#define CAUSE_SILENCE_NS (600 * NS_PER_SEC)
+
+/* Nothing marks the lines of a dump, so those that come soon after its cause are taken for it. */
+#define DUMP_LINES 2048
+#define DUMP_NS (60 * NS_PER_SEC)
 
 /*
  * Release: whoever sees a word also sees every word stored before it. A slot's tag goes first, so
- * a reader that has copied any new word then finds a new tag; its lane's count goes last, so a
+ * a reader that has copied any new word then finds a new tag. The ring's count goes last, so a
  * reader that sees the count finds the record finished.
  */
-static inline void
+static void
 store(void *to, uint64_t word)
 {
 	__atomic_store_n((journal_word *)to, word, __ATOMIC_RELEASE);
 }
 
-static inline void
-store_words(void *to, const void *from, size_t size)
+static uint64_t
+store_slot(struct journal *journal, unsigned int ring, uint64_t position, struct record *record,
+	   size_t size)
 {
-#pragma GCC unroll 32
+	struct journal_slot *slot = (struct journal_slot *)slot_at(journal, ring, position);
+	uint64_t tag = slot_tag(position, size);
+
+	store(&slot->tag, tag);
 	for (size_t i = 0; i < size / sizeof(journal_word); i++)
-		store((journal_word *)to + i, ((const journal_word *)from)[i]);
+		store((journal_word *)&slot->record + i, ((const journal_word *)record)[i]);
+	store(&slot->checksum, slot_checksum(tag, record, size));
+	return position * RING_COUNT + ring;
 }
 
-/* In pieces of the least size that a record has. The last overlaps the one before it. */
-static inline void
-store_record(char *to, const char *from, size_t size)
+uint64_t
+journal_put(struct journal *journal, unsigned int ring, struct record *record, size_t size)
 {
-	size_t last = size - RECORD_HEAD_SIZE;
+	uint64_t position = atomic_load_explicit(&journal->counts[ring], memory_order_relaxed);
+	uint64_t place = store_slot(journal, ring, position, record, size);
 
-	if (__builtin_constant_p(size)) {
-		store_words(to, from, size);
-		return;
+	store(&journal->header->heads[ring].count, position + 1);
+	store(&journal->header->heads[ring].inverse, ~(position + 1));
+	atomic_store_explicit(&journal->counts[ring], position + 1, memory_order_release);
+	return place;
+}
+
+static enum ring_index
+message_ring(struct journal *journal, const struct record *record, size_t size)
+{
+	uint64_t asked_ns = atomic_load_explicit(&journal->dump_asked_ns, memory_order_relaxed);
+
+	if (asked_ns != journal->dump_started_ns) {
+		journal->dump_started_ns = asked_ns;
+		journal->dump_lines_left = DUMP_LINES;
 	}
-	for (size_t done = 0; done < last; done += RECORD_HEAD_SIZE)
-		store_words(to + done, from + done, RECORD_HEAD_SIZE);
-	store_words(to + last, from + last, RECORD_HEAD_SIZE);
+	if (SLOT_OVERHEAD + size > SHORT_TEXT_SLOT)
+		return RING_LONG_TRACES;
+	if ((record->fw.flags & RECORD_FW_SAVED_DUMP) != 0)
+		return RING_DUMPS;
+	if (journal->dump_lines_left == 0 || record->monotonic_ns > asked_ns + DUMP_NS)
+		return RING_TRACES;
+	journal->dump_lines_left--;
+	return RING_DUMPS;
 }
 
-/* A lane is larger than the core's cache, and the next records are likely to be of this size. */
-static inline void
-prefetch_slot(const char *slot, size_t size)
+static enum ring_index
+error_ring(struct journal *journal, const struct record *record)
 {
-	__builtin_prefetch(slot, 1);
-	__builtin_prefetch(slot + UTIL_CACHE_LINE, 1);
-	for (size_t done = 2 * UTIL_CACHE_LINE; done < SLOT_OVERHEAD + size;
-	     done += UTIL_CACHE_LINE)
-		__builtin_prefetch(slot + done, 1);
+	struct cause_history *cause = &journal->causes[record->error.cause % FAULT_CAUSE_COUNT];
+
+	if (record->error.cause == FAULT_CAUSE_FLUSHED)
+		return RING_FLUSHES;
+	if (record->monotonic_ns > cause->last_ns + CAUSE_SILENCE_NS)
+		cause->count = 0;
+	cause->last_ns = record->monotonic_ns;
+	if (cause->count == FIRST_ERRORS)
+		return RING_ERRORS;
+	cause->count++;
+	return RING_FIRST_ERRORS;
 }
 
-static enum journal_lane
-gap_lane(const struct record_gap *gap)
+static enum ring_index
+gap_ring(const struct record_gap *gap)
 {
 	switch (gap->cause) {
 	case RECORD_GAP_TRACE_OVERRUN:
 	case RECORD_GAP_TRACE_RATE:
 	case RECORD_GAP_TRACE_RESTART:
 	case RECORD_GAP_KERNEL_TRACE:
-		return JOURNAL_TRACES;
+		return RING_TRACES;
 	case RECORD_GAP_ERROR_FIFO:
-		return JOURNAL_ERRORS;
+		return RING_ERRORS;
 	default:
-		return JOURNAL_EVENTS;
+		return RING_EVENTS;
 	}
 }
 
-static enum journal_lane
-lane_of(const struct record *record)
+static enum ring_index
+ring_of(struct journal *journal, const struct record *record, size_t size)
 {
 	switch (record->kind) {
 	case RECORD_FW:
-		return JOURNAL_TRACES;
+		return message_ring(journal, record, size);
 	case RECORD_GAP:
-		return gap_lane(&record->gap);
+		return gap_ring(&record->gap);
 	case RECORD_QP_ERROR:
-		return record->error.cause == FAULT_CAUSE_FLUSHED ? JOURNAL_FLUSHES
-								  : JOURNAL_ERRORS;
+		return error_ring(journal, record);
 	case RECORD_EVENT:
-		return JOURNAL_EVENTS;
-	case RECORD_COUNTER:
+		return RING_EVENTS;
 	case RECORD_FLUSHES:
 	case RECORD_RECOVERY:
-		return JOURNAL_ROUTINE;
+		return RING_ROUTINE;
+	case RECORD_COUNTER:
+	case RECORD_READING:
+		return RING_READINGS;
+	case RECORD_HEALTH:
+	case RECORD_DIAGNOSIS:
+		return RING_FAULTS;
 	default:
-		return JOURNAL_STATUS;
+		return RING_STATUS;
 	}
-}
-
-__attribute__((always_inline)) static inline uint64_t
-append(struct journal *journal, struct record *record, enum journal_lane lane, size_t size)
-{
-	struct journal_progress *progress = &journal->header->progress;
-	struct journal_head *head = &progress->heads[lane];
-	uint64_t position = head->count;
-	char *slot = journal->bytes + slot_offset(lane, position);
-	uint64_t tag = slot_tag(position, size);
-
-	prefetch_slot(journal->bytes + slot_offset(lane, position + PREFETCH_SLOTS), size);
-	record->seq = progress->seq + 1;
-	store(slot + offsetof(struct journal_slot, tag), tag);
-	store_record(slot + SLOT_OVERHEAD, (const char *)record, size);
-	store(slot + offsetof(struct journal_slot, checksum), slot_checksum(tag, record, size));
-	store(&head->count, position + 1);
-	store(&head->inverse, ~(position + 1));
-	store(&progress->seq, record->seq);
-	return position * JOURNAL_LANES + lane;
-}
-
-/* What comes in floods has code of its own, in which the lane or the size is a constant. */
-
-void
-journal_append_messages(struct journal *journal, struct record *records, unsigned int count)
-{
-	for (struct record *record = records; record < records + count; record++)
-		append(journal, record, JOURNAL_TRACES, record_fw_size(record));
-}
-
-__attribute__((noinline, flatten)) static uint64_t
-append_error(struct journal *journal, struct record *record)
-{
-	const size_t bare = offsetof(struct record, error.raw);
-	size_t size = RECORD_HEAD_SIZE + fault_error_size(&record->error);
-
-	if (size == bare)
-		return append(journal, record, JOURNAL_ERRORS, bare);
-	if (size == bare + FAULT_RAW_SIZE)
-		return append(journal, record, JOURNAL_ERRORS, bare + FAULT_RAW_SIZE);
-	return append(journal, record, JOURNAL_ERRORS, RECORD_HEAD_SIZE + sizeof(record->error));
-}
-
-__attribute__((noinline)) static uint64_t
-append_other(struct journal *journal, struct record *record)
-{
-	return append(journal, record, lane_of(record), record_size(record));
 }
 
 uint64_t
 journal_append(struct journal *journal, struct record *record)
 {
-	if (record->kind == RECORD_QP_ERROR && record->error.cause != FAULT_CAUSE_FLUSHED)
-		return append_error(journal, record);
-	return append_other(journal, record);
+	size_t size = record_size(record);
+	enum ring_index ring;
+	uint64_t place;
+
+	journal_prepare_thread();
+	if (record->monotonic_ns == 0 ||
+	    (record->kind == RECORD_QP_ERROR && record->report_id == 0))
+		record->monotonic_ns = util_clock_ns(CLOCK_MONOTONIC);
+	record->seq = atomic_load_explicit(&journal->seq, memory_order_relaxed) + 1;
+	ring = ring_of(journal, record, size);
+	if (ring == RING_READINGS)
+		thinning_add(journal, record);
+	if (record->kind == RECORD_HEALTH && record_is_fault(record))
+		journal_expect_dump(journal);
+	place = journal_put(journal, ring, record, size);
+	atomic_store_explicit(&journal->seq, record->seq, memory_order_release);
+	return place;
+}
+
+void
+journal_append_messages(struct journal *journal, struct record *records, unsigned int count)
+{
+	uint64_t now = util_clock_ns(CLOCK_MONOTONIC);
+
+	for (unsigned int i = 0; i < count; i++) {
+		records[i].monotonic_ns = now;
+		journal_append(journal, &records[i]);
+	}
+}
+
+void
+journal_expect_dump(struct journal *journal)
+{
+	journal->dump_asked_ns = util_clock_ns(CLOCK_MONOTONIC);
 }
 
 void
 journal_set_flushes(struct journal *journal, uint64_t place, uint32_t flushes)
 {
-	unsigned int lane = place % JOURNAL_LANES;
-	uint64_t position = place / JOURNAL_LANES;
-	char *slot = journal->bytes + slot_offset(lane, position);
-	char *word = slot + offsetof(struct journal_slot, record.kind);
+	uint64_t position = place / RING_COUNT;
+	char *slot = slot_at(journal, place % RING_COUNT, position);
+	const size_t word = offsetof(struct record, kind);
 	struct record record;
 
 	static_assert(offsetof(struct record, kind) + sizeof(journal_word) == RECORD_HEAD_SIZE,
@@ -164,19 +183,25 @@ journal_set_flushes(struct journal *journal, uint64_t place, uint32_t flushes)
 	if (record.kind != RECORD_QP_ERROR)
 		return;
 	record.flushes = flushes;
-	store_words(word, (const char *)&record + offsetof(struct record, kind),
-		    sizeof(journal_word));
+	store(slot + SLOT_OVERHEAD + word, *(const journal_word *)((const char *)&record + word));
+}
+
+uint64_t
+journal_hold(struct journal *journal, unsigned int index, struct record *record)
+{
+	return store_slot(journal, RING_HELD, index, record, record_size(record));
 }
 
 void
-journal_set_fw_ver(struct journal *journal, const char *fw_ver)
+journal_release(struct journal *journal, unsigned int index)
 {
-	struct journal_header *header = journal->header;
-	struct journal_sealed_info sealed = header->copies[0];
+	store(slot_at(journal, RING_HELD, index), 0);
+}
 
-	memset(sealed.info.fw_ver, 0, sizeof(sealed.info.fw_ver));
-	memcpy(sealed.info.fw_ver, fw_ver, strnlen(fw_ver, sizeof(sealed.info.fw_ver) - 1));
-	sealed.checksum = info_checksum(&sealed.info);
-	for (size_t i = 0; i < UTIL_DIM(header->copies); i++)
-		store_words(&header->copies[i], &sealed, sizeof(sealed));
+void
+journal_pop_report(struct journal *journal)
+{
+	store(&journal->header->reports_done,
+	      atomic_load_explicit(&journal->reports.tail, memory_order_relaxed) + 1);
+	fifo_pop(&journal->reports);
 }

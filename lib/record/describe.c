@@ -55,6 +55,8 @@ describe_gap(struct line *line, const struct record_gap *gap)
 		[RECORD_GAP_ERROR_FIFO] = "the QP error FIFO was full",
 		[RECORD_GAP_EVENT_CHANNEL] = "the device's event channel overflowed",
 		[RECORD_GAP_RECORD_FIFO] = "the record FIFO was full",
+		[RECORD_GAP_TRACE_BUFFER] = "rte_trace's buffer had no room for them",
+		[RECORD_GAP_INCIDENT] = "the incident had no room for more records of one kind",
 	};
 
 	add(line, "%s: ", gap->cause < UTIL_DIM(reasons) ? reasons[gap->cause] : "unknown cause");
@@ -111,6 +113,20 @@ describe_counter(struct line *line, const struct record_counter *counter)
 	add(line, " +%" PRIu64 ", now %" PRIu64, counter->delta, counter->value);
 }
 
+static void
+describe_reading(struct line *line, const struct record_counter *reading)
+{
+	ADD_TEXT(line, reading->name);
+	add(line, (reading->flags & RECORD_READING_UNREADABLE) != 0 ? " cannot be read, and was "
+								    : " is ");
+	if ((reading->flags & RECORD_READING_GAUGE) != 0)
+		add(line, "%" PRId64, (int64_t)reading->value);
+	else
+		add(line, "%" PRIu64, reading->value);
+	add(line, "%s", reading->unit[0] != '\0' ? " " : "");
+	ADD_TEXT(line, reading->unit);
+}
+
 void
 record_describe(const struct record *record, char *text, size_t size)
 {
@@ -146,6 +162,9 @@ record_describe(const struct record *record, char *text, size_t size)
 		break;
 	case RECORD_COUNTER:
 		describe_counter(&line, &record->counter);
+		break;
+	case RECORD_READING:
+		describe_reading(&line, &record->counter);
 		break;
 	case RECORD_NOTICE:
 		ADD_TEXT(&line, record->notice.text);

@@ -69,11 +69,34 @@ recovery_fields(const struct record_recovery *recovery, struct util_fields *fiel
 }
 
 static void
+reading_fields(const struct record *record, struct util_fields *fields)
+{
+	const struct record_counter *counter = &record->counter;
+
+	ADD_TEXT(fields, "name", counter->name);
+	if ((counter->flags & RECORD_READING_GAUGE) != 0 && (int64_t)counter->value < 0)
+		fields->integer(fields, "value", (int64_t)counter->value);
+	else
+		fields->number(fields, "value", counter->value);
+	if (counter->unit[0] != '\0')
+		ADD_TEXT(fields, "unit", counter->unit);
+	if (record->kind == RECORD_READING) {
+		add_flag(fields, "gauge", counter->flags & RECORD_READING_GAUGE);
+		add_flag(fields, "unreadable", counter->flags & RECORD_READING_UNREADABLE);
+		return;
+	}
+	fields->number(fields, "delta", counter->delta);
+	if (counter->window_ms != 0)
+		fields->number(fields, "window_ms", counter->window_ms);
+}
+
+static void
 common_fields(const struct record *record, struct util_fields *fields)
 {
 	fields->number(fields, "seq", record->seq);
 	fields->text(fields, "kind", record_kind_name(record->kind));
 	fields->number(fields, "time_ns", record->time_ns);
+	fields->number(fields, "monotonic_ns", record->monotonic_ns);
 	add_flag(fields, "approximate", record->flags & RECORD_APPROXIMATE);
 	if (record->flags & RECORD_HAS_TICKS)
 		fields->number(fields, record->kind == RECORD_FW ? "timestamp" : "ticks",
@@ -114,9 +137,8 @@ record_fields(const struct record *record, struct util_fields *fields)
 		ADD_TEXT(fields, "reason", record->tracer.reason);
 		break;
 	case RECORD_COUNTER:
-		ADD_TEXT(fields, "name", record->counter.name);
-		fields->number(fields, "value", record->counter.value);
-		fields->number(fields, "delta", record->counter.delta);
+	case RECORD_READING:
+		reading_fields(record, fields);
 		break;
 	case RECORD_NOTICE:
 		fields->number(fields, "level", (uint64_t)record_level(record));

@@ -36,6 +36,7 @@ bytes_used(const struct record *record)
 	case RECORD_TRACER:
 		return offsetof(struct record, tracer.reason) + text_size(record->tracer.reason);
 	case RECORD_COUNTER:
+	case RECORD_READING:
 		return END_OF(counter);
 	case RECORD_NOTICE:
 		return offsetof(struct record, notice.text) + text_size(record->notice.text);
@@ -64,6 +65,8 @@ record_kind_name(unsigned int kind)
 		[RECORD_TRACER] = "tracer",
 		[RECORD_COUNTER] = "counter",
 		[RECORD_NOTICE] = "notice",
+		[RECORD_DIAGNOSIS] = "diagnosis",
+		[RECORD_READING] = "reading",
 	};
 
 	return NAME_IN(names, kind);
@@ -80,6 +83,8 @@ record_gap_name(unsigned int cause)
 		[RECORD_GAP_ERROR_FIFO] = "error_fifo",
 		[RECORD_GAP_EVENT_CHANNEL] = "event_channel",
 		[RECORD_GAP_RECORD_FIFO] = "record_fifo",
+		[RECORD_GAP_TRACE_BUFFER] = "trace_buffer",
+		[RECORD_GAP_INCIDENT] = "incident",
 	};
 
 	return NAME_IN(names, cause);
@@ -144,10 +149,17 @@ record_level(const struct record *record)
 	case RECORD_TRACER:
 		return tracer_level(&record->tracer);
 	case RECORD_COUNTER:
+	case RECORD_READING:
 		return LOG_DEBUG;
 	case RECORD_NOTICE:
 		return MIN(record->notice.level, LOG_DEBUG);
 	default:
 		return LOG_INFO;
 	}
+}
+
+bool
+record_is_fault(const struct record *record)
+{
+	return record->kind != RECORD_NOTICE && record_level(record) <= LOG_ERR;
 }

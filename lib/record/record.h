@@ -26,6 +26,8 @@ enum record_kind {
 	RECORD_TRACER,
 	RECORD_COUNTER,
 	RECORD_NOTICE,
+	RECORD_DIAGNOSIS,
+	RECORD_READING,
 	RECORD_KIND_END,
 };
 
@@ -58,6 +60,8 @@ enum record_gap_cause {
 	RECORD_GAP_ERROR_FIFO,
 	RECORD_GAP_EVENT_CHANNEL,
 	RECORD_GAP_RECORD_FIFO,
+	RECORD_GAP_TRACE_BUFFER, /* rte_trace's buffer had no room for them */
+	RECORD_GAP_INCIDENT, /* an incident had no room for them */
 };
 
 struct record_gap {
@@ -104,11 +108,26 @@ struct record_tracer {
 	char reason[RECORD_TEXT_SIZE];
 };
 
-/* A counter has moved. */
+enum {
+	RECORD_READING_GAUGE = 1 << 0, /* the value is an int64_t, and may fall */
+	RECORD_READING_UNREADABLE = 1 << 1, /* the value is the last that was read */
+};
+
+/* A reading with no record for this long gets one, so that a journal always holds its value. */
+#define RECORD_BASELINE_NS (12 * NS_PER_SEC * 3600)
+
+/*
+ * A RECORD_COUNTER says that a counter has risen. A RECORD_READING gives a counter's first value,
+ * a gauge's new value, or says that either can no longer be read. Between two records of one name,
+ * it was read and did not move, unless the earlier one says that it was unreadable.
+ */
 struct record_counter {
 	uint64_t value;
 	uint64_t delta;
 	char name[RECORD_NAME_SIZE];
+	uint32_t window_ms; /* the time in which it rose by @delta, or 0 if that is not known */
+	uint8_t flags;
+	char unit[11]; /* empty for a plain count */
 };
 
 struct record_notice {
@@ -119,7 +138,11 @@ struct record_notice {
 struct record {
 	uint64_t seq; /* from 1, over all kinds in one run */
 	uint64_t time_ns; /* wall clock, since the epoch */
-	uint64_t ticks;
+	uint64_t monotonic_ns; /* the same moment on CLOCK_MONOTONIC: use it for order and ages */
+	union {
+		uint64_t ticks; /* the device's, with RECORD_HAS_TICKS */
+		uint64_t report_id; /* a QP error's place in the error FIFO, from 1 */
+	};
 	uint16_t kind;
 	uint16_t flags;
 	uint32_t flushes; /* folded under a QP error so far; it saturates */
@@ -136,6 +159,14 @@ struct record {
 		struct record_notice notice;
 	};
 };
+
+/* Sets both of the record's times to now. */
+static inline void
+record_stamp(struct record *record)
+{
+	record->time_ns = util_clock_ns(CLOCK_REALTIME);
+	record->monotonic_ns = util_clock_ns(CLOCK_MONOTONIC);
+}
 
 /* How many of the record's first bytes hold anything. A multiple of 8. */
 size_t record_size(const struct record *record);
@@ -161,6 +192,8 @@ record_fw_size(const struct record *record)
 
 /* A syslog level: how much an operator should care. */
 int record_level(const struct record *record);
+/* Whether it shows a fault of the device or of a queue, at level error or worse. */
+bool record_is_fault(const struct record *record);
 
 /* Both take untrusted records, and give printable text. The line has no time in it. */
 void record_fields(const struct record *record, struct util_fields *fields);

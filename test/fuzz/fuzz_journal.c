@@ -8,13 +8,11 @@
  * a zero, an offset of four bytes and the eight bytes to spoil the file with there.
  */
 
-#include <limits.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <fcntl.h>
 
 #include "journal_format.h"
 #include "printable.h"
-#include "view/report.h"
+#include "report/report.h"
 
 struct recipe {
 	const uint8_t *data;
@@ -58,15 +56,13 @@ follow(struct recipe *recipe, struct journal *writer)
 	struct record record;
 	uint32_t offset;
 
-	memcpy(writer->header->identity.magic, JOURNAL_MAGIC, strlen(JOURNAL_MAGIC));
-	writer->header->identity.version = JOURNAL_VERSION;
 	while (recipe->size > 0) {
 		if (take_record(recipe, &record)) {
 			journal_append(writer, &record);
 			continue;
 		}
 		take(recipe, &offset, sizeof(offset));
-		take(recipe, writer->bytes + offset % (JOURNAL_SIZE - sizeof(journal_word)),
+		take(recipe, writer->bytes + offset % (writer->size - sizeof(journal_word)),
 		     sizeof(journal_word));
 		journal_set_fw_ver(writer, "sealed again");
 	}
@@ -75,20 +71,19 @@ follow(struct recipe *recipe, struct journal *writer)
 static json_t *
 through_a_file(struct recipe *recipe)
 {
-	struct journal writer = {.fd = memfd_create("journal", 0)};
+	struct flock unlock = {.l_type = F_UNLCK};
 	struct util_error error;
 	json_t *evidence = NULL;
-	char path[PATH_MAX];
+	struct journal *writer;
 
-	if (ftruncate(writer.fd, JOURNAL_SIZE) != 0)
+	if (journal_create("", &(struct journal_info){0}, &writer, &error) < 0)
 		abort();
-	writer.bytes = mmap(NULL, JOURNAL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, writer.fd, 0);
-	follow(recipe, &writer);
-	munmap(writer.bytes, JOURNAL_SIZE);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", writer.fd);
-	if (evidence_from_journal(path, &evidence, &error) < 0)
+	follow(recipe, writer);
+	/* With no lock it reads as a crash, so the error FIFO is read too. */
+	fcntl(writer->fd, F_OFD_SETLK, &unlock);
+	if (evidence_from_journal(journal_path(writer), &evidence, &error) < 0)
 		require_printable(error.text);
-	close(writer.fd);
+	journal_close(writer);
 	return evidence;
 }
 

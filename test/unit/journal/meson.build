@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-programs = ['damage', 'files', 'kill', 'ring', 'threads']
+programs = ['damage', 'files', 'guard', 'keep', 'kill', 'reports', 'ring', 'threads']
 common = files('support.c')
 deps = [lib['journal'], dependency('threads')]

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "support.h"
@@ -53,13 +54,37 @@ must_open(const char *path)
 	return journal;
 }
 
+int
+run_child(int (*body)(uint64_t), uint64_t argument)
+{
+	pid_t child = fork();
+	int status;
+
+	assert_true(child >= 0);
+	if (child == 0)
+		_exit(body(argument));
+	assert_int_equal(waitpid(child, &status, 0), child);
+	return status;
+}
+
+void
+report_wc(struct journal *journal, uint32_t qpn, uint32_t status)
+{
+	struct journal_report *report = fifo_claim(journal_reports(journal), JOURNAL_REPORTS);
+
+	assert_non_null(report);
+	*report = (struct journal_report){.form = JOURNAL_REPORT_WC,
+					  .wc = {.status = status, .qpn = qpn}};
+	fifo_publish(report);
+}
+
 uint64_t
 mix(uint64_t value)
 {
 	return XXH3_64bits(&value, sizeof(value));
 }
 
-enum journal_lane
+enum ring_index
 make_record(uint64_t seq, struct record *record)
 {
 	uint64_t random = mix(seq);
@@ -68,38 +93,53 @@ make_record(uint64_t seq, struct record *record)
 	memset(record, 0, sizeof(*record));
 	record->seq = seq;
 	record->time_ns = random;
+	record->monotonic_ns = seq;
 	switch (random % 10) {
 	case 0:
 	case 1:
 		record->kind = RECORD_QP_ERROR;
+		record->report_id = seq;
 		record->error.cause = FAULT_CAUSE_RETRY_EXCEEDED;
 		record->error.raw_length = (random >> 8) % 2 * FAULT_RAW_SIZE;
 		record->error.wqe_length = (random >> 9) % 2 * FAULT_RAW_SIZE;
 		memset(record->error.raw, letter, record->error.raw_length);
 		memset(record->error.wqe, letter, record->error.wqe_length);
-		return JOURNAL_ERRORS;
+		return RING_ERRORS;
 	case 2:
 		record->kind = RECORD_QP_ERROR;
+		record->report_id = seq;
 		record->error.cause = FAULT_CAUSE_FLUSHED;
-		return JOURNAL_FLUSHES;
+		return RING_FLUSHES;
 	case 3:
 		record->kind = RECORD_EVENT;
 		memset(record->eqe, letter, sizeof(record->eqe));
-		return JOURNAL_EVENTS;
+		return RING_EVENTS;
 	case 4:
 		record->kind = RECORD_NOTICE;
 		memset(record->notice.text, letter, (random >> 8) % RECORD_TEXT_SIZE);
-		return JOURNAL_STATUS;
+		return RING_STATUS;
 	case 5:
-		record->kind = RECORD_COUNTER;
-		record->counter.value = ~seq;
-		return JOURNAL_ROUTINE;
+		record->kind = RECORD_RECOVERY;
+		record->recovery.duration_ns = ~seq;
+		return RING_ROUTINE;
 	default:
 		record->kind = RECORD_FW;
 		record->fw.length = (random >> 8) % RECORD_TEXT_SIZE;
 		memset(record->fw.msg, letter, record->fw.length);
-		return JOURNAL_TRACES;
+		return SLOT_OVERHEAD + record_size(record) > SHORT_TEXT_SLOT ? RING_LONG_TRACES
+									     : RING_TRACES;
 	}
+}
+
+void
+make_rise(struct record *record, const char *name, uint64_t second, uint64_t value, uint64_t delta)
+{
+	*record = (struct record){
+		.kind = RECORD_COUNTER,
+		.monotonic_ns = second * NS_PER_SEC,
+		.counter = {.value = value, .delta = delta, .window_ms = 1000},
+	};
+	snprintf(record->counter.name, sizeof(record->counter.name), "%s", name);
 }
 
 void

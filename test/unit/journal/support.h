@@ -22,10 +22,18 @@ int leave_scratch(void **state);
 struct journal *must_create(void);
 struct journal *must_open(const char *path);
 
+/* Runs @body in a child, and returns its wait status. */
+int run_child(int (*body)(uint64_t), uint64_t argument);
+/* Reports a failed completion as an application's thread does. */
+void report_wc(struct journal *journal, uint32_t qpn, uint32_t status);
+
 uint64_t mix(uint64_t value);
 
-/* Fills in the record that a test writes as number @seq, and returns the lane that it is for. */
-enum journal_lane make_record(uint64_t seq, struct record *record);
+/* Fills in the record that a test writes as number @seq, and returns the ring that it is for. */
+enum ring_index make_record(uint64_t seq, struct record *record);
+/* Fills in a counter's rise at @second. */
+void make_rise(struct record *record, const char *name, uint64_t second, uint64_t value,
+	       uint64_t delta);
 /* Appends records @first to @last. */
 void append_records(struct journal *journal, uint64_t first, uint64_t last);
 /* Whether every byte is what make_record() gives for that number. */

@@ -28,10 +28,11 @@ overwrite(size_t offset, const void *bytes, size_t size)
 	close(fd);
 }
 
-static void
-flip(struct journal *writer, size_t offset)
+/* Where the file has this record of the ring of messages. */
+static size_t
+message_offset(uint64_t position)
 {
-	writer->bytes[offset] ^= 0x10;
+	return RINGS_AT + position * SHORT_TEXT_SLOT;
 }
 
 static uint64_t
@@ -53,12 +54,12 @@ a_bad_bit_costs_one_record(void **state UTIL_UNUSED)
 	struct record record;
 
 	append_records(journal, 1, TOTAL);
-	assert_true(journal_load_slot(journal, JOURNAL_TRACES, 5, &record));
+	assert_true(journal_load_slot(journal, RING_TRACES, 5, &record));
 	for (size_t i = 0; i < SLOT_OVERHEAD + record_size(&record); i++) {
-		flip(journal, slot_offset(JOURNAL_TRACES, 5) + i);
+		journal->bytes[message_offset(5) + i] ^= 0x10;
 		assert_int_equal(read_all(journal, &loss), TOTAL - 1);
 		assert_int_equal(loss.damaged, 1);
-		flip(journal, slot_offset(JOURNAL_TRACES, 5) + i);
+		journal->bytes[message_offset(5) + i] ^= 0x10;
 	}
 	journal_close(journal);
 }
@@ -72,8 +73,7 @@ a_damaged_count_hides_nothing(void **state UTIL_UNUSED)
 
 	write_closed(TOTAL);
 	for (size_t i = 0; i < UTIL_DIM(wrong); i++) {
-		overwrite(offsetof(struct journal_header, progress.seq), &wrong[i], 8);
-		overwrite(offsetof(struct journal_header, progress.heads[0].count), &wrong[i], 8);
+		overwrite(offsetof(struct journal_header, heads[0].count), &wrong[i], 8);
 		assert_int_equal(read_file(&loss, &status), TOTAL);
 		assert_int_equal(loss.damaged + loss.overwritten, 0);
 	}
@@ -86,7 +86,7 @@ the_info_has_a_spare_copy(void **state UTIL_UNUSED)
 	struct journal *journal;
 
 	write_closed(1);
-	overwrite(offsetof(struct journal_header, copies[0].info.name), "X", 1);
+	overwrite(offsetof(struct journal_header, infos[0].info.name), "X", 1);
 	journal = must_open(PATH);
 	journal_get_info(journal, &info);
 	assert_string_equal(info.name, "net_nicdiag0");
@@ -109,33 +109,17 @@ a_lost_header_loses_no_record(void **state UTIL_UNUSED)
 static void
 a_short_file_gives_what_it_has(void **state UTIL_UNUSED)
 {
-	size_t size = slot_offset(JOURNAL_TRACES, 10) + SLOT_OVERHEAD;
+	size_t size = message_offset(10) + SLOT_OVERHEAD;
 	struct journal_status status;
 	struct journal_loss loss;
+	struct stat whole;
 
 	write_closed(TOTAL);
+	assert_int_equal(stat(PATH, &whole), 0);
 	assert_int_equal(truncate(PATH, (off_t)size), 0);
 	assert_int_equal(read_file(&loss, &status), 10);
 	assert_int_equal(loss.damaged, TOTAL - 10);
-	assert_int_equal(status.missing_bytes, JOURNAL_SIZE - size);
-}
-
-static void
-a_live_file_may_shrink_under_its_reader(void **state UTIL_UNUSED)
-{
-	struct journal *writer = must_create();
-	struct journal *reader = must_open(PATH);
-	struct journal_loss loss;
-
-	append_records(writer, 1, TOTAL);
-	assert_int_equal(truncate(PATH, (off_t)slot_offset(JOURNAL_TRACES, 10)), 0);
-	assert_int_equal(read_all(reader, &loss), 10);
-	assert_int_equal(loss.damaged, TOTAL - 10);
-	assert_int_equal(truncate(PATH, 0), 0);
-	assert_int_equal(read_all(reader, &loss), 0);
-	assert_int_equal(truncate(PATH, JOURNAL_SIZE), 0);
-	journal_close(reader);
-	journal_close(writer);
+	assert_int_equal(status.missing_bytes, whole.st_size - size);
 }
 
 static void
@@ -160,7 +144,7 @@ other_files_are_refused_with_the_reason(void **state UTIL_UNUSED)
 	assert_refused("fifo", EINVAL, "not a regular file");
 	write_closed(TOTAL);
 	overwrite(offsetof(struct journal_identity, version), &version, sizeof(version));
-	assert_refused(PATH, EPROTONOSUPPORT, "format version 2; this nicdiag reads version 1");
+	assert_refused(PATH, EPROTONOSUPPORT, "format version 3; this nicdiag reads version 2");
 	assert_int_equal(truncate(PATH, 0), 0);
 	assert_refused(PATH, EINVAL, "is empty");
 	overwrite(0, "some text\n", 10);
@@ -176,7 +160,6 @@ main(void)
 		JOURNAL_TEST(the_info_has_a_spare_copy),
 		JOURNAL_TEST(a_lost_header_loses_no_record),
 		JOURNAL_TEST(a_short_file_gives_what_it_has),
-		JOURNAL_TEST(a_live_file_may_shrink_under_its_reader),
 		JOURNAL_TEST(other_files_are_refused_with_the_reason),
 	};
 

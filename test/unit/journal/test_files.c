@@ -15,6 +15,7 @@
 #include "support.h"
 
 #define NO_NAMESPACE 77
+#define JOURNAL_SIZE 10143744
 
 static int
 try_create(const char *path, struct util_error *error)
@@ -40,31 +41,40 @@ assert_refused(const char *path, int errnum, const char *words)
 static int
 in_child(int (*body)(uint64_t), uint64_t argument)
 {
-	pid_t child = fork();
-	int status;
+	int status = run_child(body, argument);
 
-	assert_true(child >= 0);
-	if (child == 0)
-		_exit(body(argument));
-	assert_int_equal(waitpid(child, &status, 0), child);
 	assert_true(WIFEXITED(status));
 	return WEXITSTATUS(status);
 }
 
 /* A run is known by how many records it wrote. */
-static int
-crash_after(uint64_t records)
+static struct journal *
+run_with(enum record_kind kind, uint64_t records)
 {
-	append_records(must_create(), 1, records);
-	return 0;
+	struct journal *journal = must_create();
+
+	for (uint64_t i = 0; i < records; i++)
+		journal_append(journal, &(struct record){.kind = kind});
+	return journal;
+}
+
+static int
+crash_after(uint64_t errors)
+{
+	return run_with(RECORD_QP_ERROR, errors) == NULL;
+}
+
+static int
+exit_unclosed_after(uint64_t messages)
+{
+	return run_with(RECORD_FW, messages) == NULL;
 }
 
 static uint64_t
 records_in(const char *path)
 {
 	struct journal *journal = must_open(path);
-	struct journal_loss loss;
-	uint64_t count = read_all(journal, &loss);
+	uint64_t count = journal->seq;
 
 	journal_close(journal);
 	return count;
@@ -111,10 +121,11 @@ static void
 the_info_is_current_and_printable(void **state UTIL_UNUSED)
 {
 	struct journal *writer = must_create();
-	struct journal *reader = must_open(PATH);
 	struct journal_info info;
+	struct journal *reader;
 
 	journal_set_fw_ver(writer, "1\033[2J");
+	reader = must_open(PATH);
 	journal_get_info(reader, &info);
 	assert_string_equal(info.fw_ver, "1\\x1b[2J");
 	assert_int_equal(info.pid, getpid());
@@ -144,17 +155,48 @@ there_is_only_one_writer(void **state UTIL_UNUSED)
 }
 
 static void
-clean_restarts_keep_the_crash(void **state UTIL_UNUSED)
+restarts_and_failed_probes_keep_each_fault(void **state UTIL_UNUSED)
 {
 	in_child(crash_after, 9);
+	journal_close(run_with(RECORD_QP_ERROR, 8));
 	for (uint64_t run = 1; run <= 4; run++) {
+		in_child(exit_unclosed_after, 10 + run);
+		journal_close(run_with(RECORD_FW, run));
+	}
+	for (int probe = 0; probe < 3; probe++) {
 		struct journal *journal = must_create();
 
-		append_records(journal, 1, run);
+		journal_discard(journal);
 		journal_close(journal);
 	}
 	assert_int_equal(records_in(PATH JOURNAL_KEPT_CRASH), 9);
-	assert_int_equal(records_in(PATH JOURNAL_KEPT_CLOSED), 3);
+	assert_int_equal(records_in(PATH JOURNAL_KEPT_FAULT), 8);
+	assert_int_equal(records_in(PATH JOURNAL_KEPT_UNCLOSED), 14);
+	assert_int_equal(records_in(PATH JOURNAL_KEPT_CLOSED), 4);
+	assert_int_equal(access(PATH JOURNAL_KEPT_REPEAT, F_OK), -1);
+}
+
+static void
+a_default_path_gives_way_to_a_sibling_or_to_memory(void **state UTIL_UNUSED)
+{
+	static const char *const no_file[] = {"", "missing/" PATH};
+	struct journal *first = must_create(), *second;
+	struct journal_info info = {0};
+	struct util_error error;
+
+	assert_int_equal(journal_create_default(PATH, &info, &second, &error), 0);
+	assert_string_equal(basename(journal_path(second)), "test.2.journal");
+	journal_close(second);
+	journal_close(first);
+	for (size_t i = 0; i < UTIL_DIM(no_file); i++) {
+		assert_int_equal(journal_create_default(no_file[i], &info, &second, &error), 1);
+		assert_non_null(strstr(error.text, "kept in memory"));
+		append_records(second, 1, 7);
+		assert_int_equal(truncate(journal_path(second), 0), -1);
+		assert_int_equal(records_in(journal_path(second)), 7);
+		assert_int_equal(state_of(journal_path(second)), JOURNAL_LIVE);
+		journal_close(second);
+	}
 }
 
 static void
@@ -254,7 +296,8 @@ main(void)
 		JOURNAL_TEST(live_closed_and_crashed_can_be_told_apart),
 		JOURNAL_TEST(the_info_is_current_and_printable),
 		JOURNAL_TEST(there_is_only_one_writer),
-		JOURNAL_TEST(clean_restarts_keep_the_crash),
+		JOURNAL_TEST(restarts_and_failed_probes_keep_each_fault),
+		JOURNAL_TEST(a_default_path_gives_way_to_a_sibling_or_to_memory),
 		JOURNAL_TEST(a_crash_loop_keeps_its_first_and_last),
 		JOURNAL_TEST(other_files_and_links_are_left_alone),
 		JOURNAL_TEST(a_file_size_limit_is_an_error_and_no_signal),

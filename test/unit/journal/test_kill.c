@@ -31,7 +31,7 @@ write_until_killed(volatile uint64_t *finished, uint64_t delay_us)
 	}
 }
 
-/* The lanes hold the newest records of all that were written, each without a hole. */
+/* The rings hold the newest records of all that were written, each without a hole. */
 static void
 check_survivors(uint64_t finished)
 {
@@ -46,12 +46,12 @@ check_survivors(uint64_t finished)
 	journal_get_status(journal, &status);
 	assert_int_equal(status.state, JOURNAL_CRASHED);
 	journal_end(journal, &end);
-	for (unsigned int lane = 0; lane < JOURNAL_LANES; lane++) {
-		written += end.next[lane];
-		held += MIN(end.next[lane], journal_geometry[lane].slots);
+	for (unsigned int ring = 0; ring < JOURNAL_RINGS; ring++) {
+		written += end.next[ring];
+		held += MIN(end.next[ring], journal->rings[ring].slots);
 	}
 	assert_in_range(written, finished, finished + 1);
-	/* The record in progress may have taken the slot of its lane's oldest. */
+	/* The record in progress may have taken the slot of its ring's oldest. */
 	assert_in_range(held - count, 0, written == finished);
 	assert_int_equal(count + loss.overwritten, written);
 	assert_int_equal(loss.damaged, 0);

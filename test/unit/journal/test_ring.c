@@ -7,24 +7,24 @@
 
 #define TOTAL 120000
 
-/* The plain queue: every record's lane, and how far the reader has come. */
+/* The plain queue: every record's ring, and how far the reader has come. */
 struct queue {
-	uint8_t lanes[TOTAL + 1];
+	uint8_t rings[TOTAL + 1];
 	uint64_t positions[TOTAL + 1];
-	uint64_t counts[JOURNAL_LANES];
+	uint64_t counts[JOURNAL_RINGS];
 	uint64_t written;
 	uint64_t read;
 };
 
 static uint64_t
-queue_pop(struct queue *queue, unsigned int lanes)
+queue_pop(struct queue *queue, const struct ring *rings, unsigned int lanes)
 {
 	while (queue->read < queue->written) {
 		uint64_t seq = ++queue->read;
-		unsigned int lane = queue->lanes[seq];
+		unsigned int ring = queue->rings[seq];
 
-		if ((lanes & JOURNAL_LANE(lane)) != 0 &&
-		    queue->counts[lane] - queue->positions[seq] <= journal_geometry[lane].slots)
+		if ((lanes & JOURNAL_LANE(rings[ring].lane)) != 0 &&
+		    queue->counts[ring] - queue->positions[seq] <= rings[ring].slots)
 			return seq;
 	}
 	return 0;
@@ -36,19 +36,20 @@ push(struct queue *queue, struct journal *journal)
 	uint64_t seq = ++queue->written;
 	struct record record;
 
-	queue->lanes[seq] = make_record(seq, &record);
-	queue->positions[seq] = queue->counts[queue->lanes[seq]]++;
+	queue->rings[seq] = make_record(seq, &record);
+	if (queue->rings[seq] == RING_ERRORS && queue->counts[RING_FIRST_ERRORS] < 4)
+		queue->rings[seq] = RING_FIRST_ERRORS;
+	queue->positions[seq] = queue->counts[queue->rings[seq]]++;
 	record.seq = 0;
 	journal_append(journal, &record);
 	assert_int_equal(record.seq, seq);
 }
 
 static void
-compare_with_queue(unsigned int lanes, bool through_file, uint64_t seed)
+compare_with_queue(unsigned int lanes, uint64_t seed)
 {
 	static struct queue queue;
 	struct journal *writer = must_create();
-	struct journal *reader = through_file ? must_open(PATH) : writer;
 	struct journal_cursor cursor = {0};
 	struct journal_loss loss = {0};
 	uint64_t delivered = 0;
@@ -61,10 +62,10 @@ compare_with_queue(unsigned int lanes, bool through_file, uint64_t seed)
 		while (burst-- > 0 && queue.written < TOTAL)
 			push(&queue, writer);
 		for (uint64_t reads = (seed = mix(seed)) % 600; reads > 0; reads--) {
-			uint64_t expected = queue_pop(&queue, lanes);
+			uint64_t expected = queue_pop(&queue, writer->rings, lanes);
 			struct record record;
 
-			assert_int_equal(journal_next(reader, &cursor, lanes, &record, &loss),
+			assert_int_equal(journal_next(writer, &cursor, lanes, &record, &loss),
 					 expected != 0);
 			if (expected == 0)
 				break;
@@ -73,22 +74,21 @@ compare_with_queue(unsigned int lanes, bool through_file, uint64_t seed)
 			delivered++;
 		}
 	}
-	for (unsigned int lane = 0; lane < JOURNAL_LANES; lane++)
-		wanted += (lanes & JOURNAL_LANE(lane)) != 0 ? queue.counts[lane] : 0;
+	for (unsigned int ring = 0; ring < JOURNAL_RINGS; ring++)
+		if ((lanes & JOURNAL_LANE(writer->rings[ring].lane)) != 0)
+			wanted += queue.counts[ring];
 	assert_true(loss.overwritten > 0);
 	assert_int_equal(delivered + loss.overwritten, wanted);
 	assert_int_equal(loss.damaged, 0);
-	if (through_file)
-		journal_close(reader);
 	journal_close(writer);
 }
 
 static void
 behaves_as_a_plain_queue(void **state UTIL_UNUSED)
 {
-	compare_with_queue(JOURNAL_ALL_LANES, false, 1);
-	compare_with_queue(JOURNAL_LANE(JOURNAL_TRACES), false, 2);
-	compare_with_queue(JOURNAL_LANE(JOURNAL_ERRORS) | JOURNAL_LANE(JOURNAL_FLUSHES), true, 3);
+	compare_with_queue(JOURNAL_ALL_LANES, 1);
+	compare_with_queue(JOURNAL_LANE(JOURNAL_TRACES), 2);
+	compare_with_queue(JOURNAL_LANE(JOURNAL_ERRORS) | JOURNAL_LANE(JOURNAL_FLUSHES), 3);
 }
 
 static void
@@ -114,7 +114,7 @@ floods_leave_the_errors_and_8192_messages(void **state UTIL_UNUSED)
 		counts[record.kind]++;
 	assert_int_equal(counts[RECORD_QP_ERROR], 8192);
 	assert_int_equal(counts[RECORD_FW], 8192);
-	assert_true(JOURNAL_SIZE < 10 << 20);
+	assert_true(journal->size < 10 << 20);
 	journal_close(journal);
 }
 
@@ -163,7 +163,7 @@ flushes_are_counted_in_place_until_the_slot_is_reused(void **state UTIL_UNUSED)
 {
 	struct record error = {.kind = RECORD_QP_ERROR, .flushes = 2};
 	struct journal *journal = must_create();
-	uint64_t place = journal_append(journal, &error);
+	uint64_t place = journal_put(journal, RING_ERRORS, &error, record_size(&error));
 	struct journal_loss loss = {0};
 	struct journal_cursor cursor;
 
@@ -171,7 +171,7 @@ flushes_are_counted_in_place_until_the_slot_is_reused(void **state UTIL_UNUSED)
 	journal_set_flushes(journal, place, 77);
 	assert_int_equal(oldest_flushes(journal), 77);
 
-	for (int i = 1; i < ERRORS_SLOTS; i++)
+	while (journal->counts[RING_ERRORS] < journal->rings[RING_ERRORS].slots)
 		journal_append(journal, &error);
 	journal_end(journal, &cursor);
 	journal_append(journal, &error);
@@ -210,13 +210,13 @@ cursors_survive_as_text(void **state UTIL_UNUSED)
 {
 	static const char *const bad[] = {"",
 					  "1",
-					  "1-2-3-4-5-6",
-					  "1-2-3-4-5-6-7-8",
-					  "1-2-3-4-5-6-",
-					  "1-2-3-4-5-6-7 ",
-					  "0x1-2-3-4-5-6-7",
-					  "1--3-4-5-6-7",
-					  "10000000000000000-2-3-4-5-6-7"};
+					  "1-2-3-4-5-6-7-8-9-a-b",
+					  "1-2-3-4-5-6-7-8-9-a-b-c-d",
+					  "1-2-3-4-5-6-7-8-9-a-b-",
+					  "1-2-3-4-5-6-7-8-9-a-b-c ",
+					  "0x1-2-3-4-5-6-7-8-9-a-b-c",
+					  "1--3-4-5-6-7-8-9-a-b-c",
+					  "10000000000000000-2-3-4-5-6-7-8-9-a-b-c"};
 	struct journal_cursor cursor;
 	struct journal_cursor parsed;
 	char text[JOURNAL_CURSOR_SIZE];
@@ -224,7 +224,7 @@ cursors_survive_as_text(void **state UTIL_UNUSED)
 	memset(&cursor, 0xfe, sizeof(cursor));
 	journal_cursor_format(&cursor, text);
 	assert_int_equal(journal_cursor_parse(text, &parsed), 0);
-	assert_memory_equal(&parsed, &cursor, sizeof(cursor));
+	assert_memory_equal(&parsed, &cursor, offsetof(struct journal_cursor, next[LIVE_RINGS]));
 	assert_int_equal(journal_cursor_parse("0", &parsed), 0);
 	assert_memory_equal(&parsed, &(struct journal_cursor){0}, sizeof(parsed));
 	for (size_t i = 0; i < UTIL_DIM(bad); i++)

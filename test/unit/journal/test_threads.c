@@ -54,8 +54,7 @@ static void
 readers_see_whole_records_in_order_and_count_the_rest(void **state UTIL_UNUSED)
 {
 	struct journal *writer = must_create();
-	struct journal *opened = must_open(PATH);
-	struct reader readers[] = {{.journal = writer}, {.journal = writer}, {.journal = opened}};
+	struct reader readers[] = {{.journal = writer}, {.journal = writer}};
 
 	for (size_t i = 0; i < UTIL_DIM(readers); i++)
 		assert_int_equal(pthread_create(&readers[i].thread, NULL, follow, &readers[i]), 0);
@@ -75,7 +74,6 @@ readers_see_whole_records_in_order_and_count_the_rest(void **state UTIL_UNUSED)
 		assert_int_equal(readers[i].loss.damaged, 0);
 		assert_int_equal(readers[i].delivered + readers[i].loss.overwritten, TOTAL);
 	}
-	journal_close(opened);
 	journal_close(writer);
 }
 

@@ -43,11 +43,20 @@ list_number(struct util_fields *fields, const char *name, uint64_t value)
 	list_text(fields, name, text);
 }
 
+static void
+list_integer(struct util_fields *fields, const char *name, int64_t value)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%" PRId64, value);
+	list_text(fields, name, text);
+}
+
 static const char *
 list(const struct record *record)
 {
 	listed[0] = '\0';
-	record_fields(record, &(struct util_fields){list_number, list_text});
+	record_fields(record, &(struct util_fields){list_number, list_text, list_integer});
 	return listed;
 }
 
@@ -90,9 +99,18 @@ each_kind_has_its_fields_line_and_level(void **state UTIL_UNUSED)
 		 "|from=starting|to=refused|reason=no",
 		 "tracer starting -> refused: no",
 		 LOG_WARNING},
-		{{.kind = RECORD_COUNTER, .counter = {10, 4, "vnic_x"}},
-		 "|name=vnic_x|value=10|delta=4",
+		{{.kind = RECORD_COUNTER, .counter = {10, 4, "vnic_x", 990}},
+		 "|name=vnic_x|value=10|delta=4|window_ms=990",
 		 "vnic_x +4, now 10",
+		 LOG_DEBUG},
+		{{.kind = RECORD_READING,
+		  .counter = {-5, 0, "heat", 0, RECORD_READING_GAUGE, "mC"}},
+		 "|name=heat|value=-5|unit=mC|gauge=1|unreadable=0",
+		 "heat is -5 mC",
+		 LOG_DEBUG},
+		{{.kind = RECORD_READING, .counter = {7, 0, "x", 0, RECORD_READING_UNREADABLE}},
+		 "|name=x|value=7|gauge=0|unreadable=1",
+		 "x cannot be read, and was 7",
 		 LOG_DEBUG},
 		{{.kind = RECORD_NOTICE, .notice = {LOG_ERR, "a\nb"}},
 		 "|level=3|text=a\\x0ab",
@@ -114,10 +132,10 @@ each_kind_has_its_fields_line_and_level(void **state UTIL_UNUSED)
 static void
 ticks_are_given_only_when_known(void **state UTIL_UNUSED)
 {
-	struct record record = {1, 2, 3, RECORD_GAP, RECORD_MODEL | RECORD_APPROXIMATE};
+	struct record record = {1, 2, 4, {3}, RECORD_GAP, RECORD_MODEL | RECORD_APPROXIMATE};
 
-	assert_string_equal(list(&record),
-			    "|seq=1|kind=gap|time_ns=2|approximate=1|model=1|cause=trace_overrun");
+	assert_string_equal(list(&record), "|seq=1|kind=gap|time_ns=2|monotonic_ns=4|approximate=1|"
+					   "model=1|cause=trace_overrun");
 	record.flags = RECORD_HAS_TICKS;
 	assert_non_null(strstr(list(&record), "|approximate=0|ticks=3|model=0"));
 	record.kind = RECORD_FW;
@@ -149,7 +167,7 @@ the_longest_message_arrives_whole(void **state UTIL_UNUSED)
 	assert_int_equal(strlen(strstr(list(&record), "|msg=") + 5), 4 * record.fw.length);
 	assert_int_equal(record_size(&record), sizeof(record));
 	record.fw.length = 3;
-	assert_int_equal(record_size(&record), 40);
+	assert_int_equal(record_size(&record), 48);
 }
 
 static void
@@ -168,7 +186,7 @@ any_bytes_give_printable_text(void **state UTIL_UNUSED)
 		assert_printable(list(&record));
 		record_describe(&record, line, size);
 		assert_printable(line);
-		assert_in_range(record_size(&record), 32, sizeof(record));
+		assert_in_range(record_size(&record), 40, sizeof(record));
 		assert_in_range(record_level(&record), LOG_EMERG, LOG_DEBUG);
 		test_free(line);
 	}
