@@ -78,18 +78,22 @@ capabilities(const struct model *model, unsigned int type, void *page)
 	prm_set(page, PRM_CAP_LOG_MAX_UCTX, model->has_devx ? 16 : 0);
 }
 
+void
+model_capabilities(const struct model *model, unsigned int type, uint8_t page[PRM_CAP_BYTES])
+{
+	memset(page, 0, PRM_CAP_BYTES);
+	for (const struct model_part *const *part = model_parts; *part != NULL; part++)
+		if ((*part)->capabilities != NULL &&
+		    (*part != &model_eth_part || model->has_ethernet))
+			(*part)->capabilities(model, type, page);
+}
+
 static int
 query_capabilities(struct model *model, struct model_request *request)
 {
-	unsigned int type = prm_get(request->in, PRM_CAP_OP_MOD_PAGE);
-	uint8_t page[PRM_CAP_BYTES] = {0};
+	uint8_t page[PRM_CAP_BYTES];
 
-	for (const struct model_part *const *part = model_parts; *part != NULL; part++) {
-		if (*part == &model_eth_part && !model->has_ethernet)
-			continue;
-		if ((*part)->capabilities != NULL)
-			(*part)->capabilities(model, type, page);
-	}
+	model_capabilities(model, prm_get(request->in, PRM_CAP_OP_MOD_PAGE), page);
 	memcpy((uint8_t *)request->out + PRM_CAP_AT, page,
 	       MIN(sizeof(page), request->out_size - PRM_CAP_AT));
 	return 0;
@@ -132,13 +136,14 @@ static const struct model_opcode opcodes[] = {
 };
 
 static const struct model_choice accesses[] = {
-	{"kernel", MODEL_ACCESS_KERNEL},
-	{"vfio", MODEL_ACCESS_VFIO},
+	{"kernel", false},
+	{"vfio", true},
 	{NULL},
 };
 
 static const struct model_switch switches[] = {
-	{{"access", MODEL_CHOICE, 0, MODEL_ACCESS_KERNEL, accesses}, MODEL_AT(access)},
+	{{"access", MODEL_CHOICE, 0, false, accesses}, MODEL_AT(vfio)},
+	{{"plain_errno", MODEL_FLAG}, MODEL_AT(plain_errno)},
 	{{"devx", MODEL_FLAG, 0, true}, MODEL_AT(has_devx)},
 	{{"ethernet", MODEL_FLAG, 0, true}, MODEL_AT(has_ethernet)},
 	{{NULL}},

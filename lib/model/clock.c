@@ -8,8 +8,6 @@
 
 #define FREQUENCY_KHZ 156250
 #define PPM 1000000
-/* The timer starts as if the device had been up this long, so that its high word is in use. */
-#define UPTIME_MS (3600 * UINT64_C(1000))
 
 static uint64_t
 ticks_at(const struct model_clock *clock, uint64_t now)
@@ -27,8 +25,7 @@ model_ticks(const struct model *model)
 }
 
 static int
-drift(struct model *model, const struct model_arguments *arguments,
-      struct util_error *error UTIL_UNUSED)
+drift(struct model *model, const struct model_arguments *arguments)
 {
 	struct model_clock *clock = &model->clock;
 	uint64_t now = util_clock_ns(CLOCK_MONOTONIC);
@@ -41,10 +38,11 @@ drift(struct model *model, const struct model_arguments *arguments,
 }
 
 static int
-set_timer(struct model *model, const struct model_arguments *arguments, struct util_error *error)
+set_timer(struct model *model, const struct model_arguments *arguments)
 {
 	if (model->tracer.tracing && arguments->values[0] < model_ticks(model))
-		return util_fail(error, EINVAL, "the clock cannot go back while the tracer runs");
+		return util_fail(arguments->error, EINVAL,
+				 "the clock cannot go back while the tracer runs");
 	model->clock.ticks = arguments->values[0];
 	model->clock.since = util_clock_ns(CLOCK_MONOTONIC);
 	return 0;
@@ -59,13 +57,11 @@ capabilities(const struct model *model UTIL_UNUSED, unsigned int type, void *pag
 	prm_set(page, PRM_CAP_FREQUENCY_MHZ, FREQUENCY_KHZ / 1000);
 }
 
-/* The timer runs on through a reset. */
+/* A reset starts the timer again from 0. */
 static void
 start(struct model *model)
 {
-	if (model->clock.since != 0)
-		return;
-	model->clock.ticks = UPTIME_MS * FREQUENCY_KHZ;
+	model->clock.ticks = model->clock.since == 0 ? MODEL_UPTIME_MS * FREQUENCY_KHZ : 0;
 	model->clock.since = util_clock_ns(CLOCK_MONOTONIC);
 }
 

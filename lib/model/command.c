@@ -92,6 +92,7 @@ run(struct model *model, struct model_request *request,
 	int status;
 
 	memset(request->out, 0, request->out_size);
+	model_counters_catch_up(model);
 	model->commands.total++;
 	if (request->opcode < MODEL_OPCODES)
 		model->commands.by_opcode[request->opcode]++;
@@ -176,8 +177,7 @@ model_command(struct model *model, const void *in, size_t in_size, void *out, si
 }
 
 static int
-hang(struct model *model, const struct model_arguments *arguments,
-     struct util_error *error UTIL_UNUSED)
+hang(struct model *model, const struct model_arguments *arguments)
 {
 	model->commands.hanging = true;
 	model->commands.hang_opcode = arguments->values[0];
@@ -204,8 +204,7 @@ check_failure(const struct model_arguments *arguments, struct util_error *error)
 }
 
 static int
-fail(struct model *model, const struct model_arguments *arguments,
-     struct util_error *error UTIL_UNUSED)
+fail(struct model *model, const struct model_arguments *arguments)
 {
 	model->commands.failure.skip = arguments->values[FAIL_NTH] - 1;
 	model->commands.failure.opcode = arguments->values[FAIL_OPCODE];
@@ -216,8 +215,7 @@ fail(struct model *model, const struct model_arguments *arguments,
 }
 
 static int
-resume(struct model *model, const struct model_arguments *arguments UTIL_UNUSED,
-       struct util_error *error UTIL_UNUSED)
+resume(struct model *model, const struct model_arguments *arguments UTIL_UNUSED)
 {
 	model->commands.hanging = false;
 	model->commands.failure.count = 0;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Q, vNIC, congestion and port counters. A 32-bit counter wraps, as the device's does. */
+/* Every counter, by the name that Linux gives it. A 32-bit counter wraps, as the device's does. */
 
+#include <ctype.h>
 #include <errno.h>
-#include <strings.h>
 
 #include "state.h"
 
@@ -13,7 +13,7 @@ struct model_q_counter {
 };
 
 struct counter_id {
-	enum prm_counter_kind kind;
+	unsigned int kind;
 	unsigned int index;
 };
 
@@ -36,16 +36,41 @@ static const struct {
 	{PRM_SYNDROME_RNR_RETRY_EXCEEDED, {"req_rnr_retries_exceeded"}},
 };
 
+static const struct prm_counter_table *
+table_of(unsigned int kind)
+{
+	switch (kind) {
+	case PRM_COUNTERS_PPCNT:
+		return &prm_port_counters;
+	case MODEL_COUNTERS_PCIE:
+		return &prm_pcie_counters;
+	case MODEL_COUNTERS_VPORT:
+		return &prm_vport_counters;
+	default:
+		return kind < PRM_COUNTER_KINDS ? &prm_counter_tables[kind]
+						: &prm_priority_counters;
+	}
+}
+
+static bool
+is_named(const struct counter_id *id, const char *name)
+{
+	const char *own = table_of(id->kind)->counters[id->index].name;
+	const int digit = '0' + (int)id->kind - MODEL_COUNTERS_PRIORITY;
+
+	for (; *own != '\0'; own++, name++)
+		if (tolower((uint8_t)*name) != (*own == 'N' ? digit : *own))
+			return false;
+	return *name == '\0';
+}
+
 static bool
 find_counter(const char *name, struct counter_id *id)
 {
-	for (id->kind = 0; id->kind < PRM_COUNTER_KINDS; id->kind++) {
-		const struct prm_counter_table *table = &prm_counter_tables[id->kind];
-
-		for (id->index = 0; id->index < table->count; id->index++)
-			if (strcasecmp(table->counters[id->index].name, name) == 0)
+	for (id->kind = 0; id->kind < MODEL_COUNTER_SETS; id->kind++)
+		for (id->index = 0; id->index < table_of(id->kind)->count; id->index++)
+			if (is_named(id, name))
 				return true;
-	}
 	return false;
 }
 
@@ -64,6 +89,70 @@ model_count(struct model *model, const char *name, uint8_t set, uint64_t amount)
 }
 
 void
+model_count_wire(struct model *model, bool sent, uint64_t packets, uint64_t bytes)
+{
+	if (packets == 0)
+		return;
+	model_count(model, sent ? "tx_packets_phy" : "rx_packets_phy", 0, packets);
+	model_count(model, sent ? "tx_prio0_packets" : "rx_prio0_packets", 0, packets);
+	bytes += packets * ETH_FCS_LEN;
+	model_count(model, sent ? "tx_bytes_phy" : "rx_bytes_phy", 0, bytes);
+	model_count(model, sent ? "tx_prio0_bytes" : "rx_prio0_bytes", 0, bytes);
+}
+
+void
+model_count_vport(struct model *model, bool sent, enum eth_cast cast, uint64_t packets,
+		  uint64_t bytes)
+{
+	/* The table has four rows for each kind of address. */
+	uint64_t *values = &model->counters.values[MODEL_COUNTERS_VPORT][cast * 4 + sent * 2];
+
+	values[0] += packets;
+	values[1] += bytes;
+}
+
+/* Both ends are measured from time 0, so that no fraction is lost between two calls. */
+uint64_t
+model_accrued(const struct model *model, uint64_t rate)
+{
+	return (unsigned __int128)rate * model->counters.grown_to / NS_PER_SEC -
+	       (unsigned __int128)rate * model->counters.grown_from / NS_PER_SEC;
+}
+
+void
+model_grow(struct model *model, const char *name, uint64_t rate)
+{
+	struct counter_id id;
+
+	if (rate != 0 && find_counter(name, &id))
+		model->counters.values[id.kind][id.index] += model_accrued(model, rate);
+}
+
+void
+model_counters_catch_up(struct model *model)
+{
+	struct model_counters *counters = &model->counters;
+
+	counters->grown_from = counters->grown_to;
+	counters->grown_to = util_clock_ns(CLOCK_MONOTONIC);
+	for (const struct model_part *const *part = model_parts; *part != NULL; part++)
+		if ((*part)->grow != NULL)
+			(*part)->grow(model);
+}
+
+static void
+grow(struct model *model)
+{
+	struct model_counters *counters = &model->counters;
+
+	for (unsigned int kind = 0; kind < MODEL_COUNTER_SETS; kind++)
+		for (unsigned int i = 0; i < PRM_MAX_COUNTERS; i++)
+			if (counters->rates[kind][i] != 0)
+				counters->values[kind][i] +=
+					model_accrued(model, counters->rates[kind][i]);
+}
+
+void
 model_count_error_cqe(struct model *model, const struct model_error_cqe *error)
 {
 	model_count(model, error->responder ? "resp_cqe_error" : "req_cqe_error",
@@ -78,10 +167,10 @@ model_count_error_cqe(struct model *model, const struct model_error_cqe *error)
 
 /* Writes the counters of @kind in @group, each with its value in @own added, if that is given. */
 static void
-report(struct model *model, void *out, enum prm_counter_kind kind, unsigned int group,
-       uint64_t *own, bool clear)
+report(struct model *model, void *out, unsigned int kind, unsigned int group, uint64_t *own,
+       bool clear)
 {
-	const struct prm_counter_table *table = &prm_counter_tables[kind];
+	const struct prm_counter_table *table = table_of(kind);
 	uint64_t *values = model->counters.values[kind];
 
 	for (unsigned int i = 0; i < table->count; i++) {
@@ -93,7 +182,6 @@ report(struct model *model, void *out, enum prm_counter_kind kind, unsigned int 
 		else if (clear)
 			values[i] = 0;
 	}
-	model->counters.clears += clear;
 }
 
 static int
@@ -111,6 +199,7 @@ query_set(struct model *model, struct model_request *request)
 
 	if (set == NULL || (request->uid != 0 && request->uid != set->object.uid))
 		return model_refuse(request, PRM_STATUS_BAD_RESOURCE, "no such counter set");
+	model->counters.clears += prm_get(request->in, PRM_QUERY_Q_CLEAR);
 	report(model, request->out, PRM_COUNTERS_Q, 0, set->values,
 	       prm_get(request->in, PRM_QUERY_Q_CLEAR));
 	return 0;
@@ -119,60 +208,81 @@ query_set(struct model *model, struct model_request *request)
 static int
 query_function(struct model *model, struct model_request *request)
 {
-	if (!model->counters.offered[request->kind])
+	bool clear = request->kind == PRM_COUNTERS_CONGESTION &&
+		     prm_get(request->in, PRM_QUERY_CONGESTION_CLEAR);
+
+	if (request->kind < PRM_COUNTER_KINDS && !model->counters.offered[request->kind])
 		return model_refuse(request, PRM_STATUS_BAD_OPCODE,
 				    "these counters are not offered");
-	report(model, request->out, request->kind, 0, NULL,
-	       request->kind == PRM_COUNTERS_CONGESTION &&
-		       prm_get(request->in, PRM_QUERY_CONGESTION_CLEAR));
+	model->counters.clears += clear;
+	report(model, request->out, request->kind, 0, NULL, clear);
 	return 0;
 }
 
 static int
-access_ppcnt(struct model *model, struct model_request *request, void *data,
-	     size_t size UTIL_UNUSED, bool write UTIL_UNUSED)
+access_ppcnt(struct model *model, struct model_access *access)
 {
+	struct model_counters *counters = &model->counters;
+	uint64_t now_ms = counters->grown_to / NS_PER_MS;
+	void *data = access->data;
+	unsigned int group = prm_get(data, PRM_PPCNT_GROUP);
+	unsigned int priority = prm_get(data, PRM_PPCNT_PRIORITY);
+	bool clear = prm_get(data, PRM_PPCNT_CLEAR);
+
 	/* Linux names no port when it reads the counters for RDMA. */
-	if (prm_get(data, PRM_PPCNT_PORT) > 1)
-		return model_refuse(request, PRM_STATUS_BAD_PARAM, "no such port");
+	if (prm_get(data, PRM_PPCNT_PORT) > PRM_LOCAL_PORT || priority >= PRM_PRIORITIES)
+		return model_refuse(access->request, PRM_STATUS_BAD_PARAM,
+				    "no such port or priority");
 	memset((uint8_t *)data + PRM_PPCNT_DATA_AT, 0, PRM_PPCNT_BYTES - PRM_PPCNT_DATA_AT);
-	report(model, data, PRM_COUNTERS_PPCNT, prm_get(data, PRM_PPCNT_GROUP), NULL,
-	       prm_get(data, PRM_PPCNT_CLEAR));
+	counters->clears += clear;
+	report(model, data, MODEL_COUNTERS_PRIORITY + priority, group, NULL, clear);
+	if (priority == 0)
+		report(model, data, PRM_COUNTERS_PPCNT, group, NULL, clear);
+	if (group == PRM_PPCNT_PHY || group == PRM_PPCNT_PHY_STATISTICS) {
+		prm_set64(data, PRM_PPCNT_MS_SINCE_CLEAR_64, now_ms - counters->cleared_ms);
+		counters->cleared_ms = clear ? now_ms : counters->cleared_ms;
+	}
+	return 0;
+}
+
+static int
+access_mpcnt(struct model *model, struct model_access *access)
+{
+	report(model, access->data, MODEL_COUNTERS_PCIE, prm_get(access->data, PRM_MPCNT_GROUP),
+	       NULL, false);
 	return 0;
 }
 
 static void
-open_gates(const struct model *model, enum prm_counter_kind kind, void *page)
+open_gates(unsigned int kind, void *page, bool open)
 {
-	const struct prm_counter_table *table = &prm_counter_tables[kind];
+	const struct prm_counter_table *table = table_of(kind);
 
 	for (unsigned int i = 0; i < table->count; i++)
 		if (table->counters[i].gate != PRM_NO_FIELD)
-			prm_set(page, table->counters[i].gate, model->counters.offered[kind]);
+			prm_set(page, table->counters[i].gate, open);
 }
 
-static int
-access_pcam(struct model *model, struct model_request *request, void *data, size_t size UTIL_UNUSED,
-	    bool write)
+void
+model_counter_gates(const struct model *model, enum prm_register id, void *data)
 {
-	if (write)
-		return model_refuse(request, PRM_STATUS_BAD_PARAM, "the register is read-only");
-	memset((uint8_t *)data + PRM_CAM_REGISTERS_AT, 0, PRM_PCAM_BYTES - PRM_CAM_REGISTERS_AT);
-	prm_set(data, prm_cam_field(PRM_REG_PPCNT), 1);
-	open_gates(model, PRM_COUNTERS_PPCNT, data);
-	return 0;
+	open_gates(id == PRM_REG_PCAM ? PRM_COUNTERS_PPCNT : MODEL_COUNTERS_PCIE, data,
+		   model->counters.offered[PRM_COUNTERS_PPCNT]);
 }
 
 static void
 capabilities(const struct model *model, unsigned int type, void *page)
 {
+	const uint64_t *offered = model->counters.offered;
+
+	if (type == PRM_CAP_PAGE_DEBUG)
+		prm_set(page, PRM_DEBUG_CAP_STALL_DETECT, offered[PRM_COUNTERS_PPCNT]);
 	if (type != PRM_CAP_PAGE_GENERAL)
 		return;
 	prm_set(page, PRM_CAP_MAX_Q_COUNTERS, UINT8_MAX);
-	prm_set(page, PRM_CAP_PCAM, 1);
-	open_gates(model, PRM_COUNTERS_Q, page);
-	open_gates(model, PRM_COUNTERS_VNIC, page);
-	open_gates(model, PRM_COUNTERS_CONGESTION, page);
+	prm_set(page, PRM_CAP_BUFFER_COUNTERS, offered[PRM_COUNTERS_PPCNT]);
+	for (unsigned int kind = 0; kind < PRM_COUNTERS_PPCNT; kind++)
+		open_gates(kind, page, offered[kind]);
 }
 
 enum {
@@ -194,8 +304,7 @@ check_name(const struct model_arguments *arguments, struct util_error *error)
 }
 
 static int
-change(struct model *model, const struct model_arguments *arguments, bool add,
-       struct util_error *error)
+change(struct model *model, const struct model_arguments *arguments, bool add)
 {
 	struct model_q_counter *set =
 		model_object_find(model, MODEL_Q_COUNTER, arguments->values[SET]);
@@ -203,7 +312,7 @@ change(struct model *model, const struct model_arguments *arguments, bool add,
 	struct counter_id id;
 
 	if (!find_counter(arguments->text, &id) || (arguments->given[SET] && set == NULL))
-		return util_fail(error, ENOENT, "there is no such counter set");
+		return util_fail(arguments->error, ENOENT, "there is no such counter set");
 	common = &model->counters.values[id.kind][id.index];
 	if (set != NULL) {
 		set->values[id.index] = add ? set->values[id.index] + value : value - *common;
@@ -218,21 +327,36 @@ change(struct model *model, const struct model_arguments *arguments, bool add,
 }
 
 static int
-set_counter(struct model *model, const struct model_arguments *arguments, struct util_error *error)
+set_counter(struct model *model, const struct model_arguments *arguments)
 {
-	return change(model, arguments, false, error);
+	return change(model, arguments, false);
 }
 
 static int
-add_counter(struct model *model, const struct model_arguments *arguments, struct util_error *error)
+add_counter(struct model *model, const struct model_arguments *arguments)
 {
-	return change(model, arguments, true, error);
+	return change(model, arguments, true);
+}
+
+static int
+set_rate(struct model *model, const struct model_arguments *arguments)
+{
+	struct counter_id id;
+
+	if (find_counter(arguments->text, &id))
+		model->counters.rates[id.kind][id.index] = arguments->values[VALUE];
+	return 0;
 }
 
 static void
 reset(struct model *model)
 {
-	memset(model->counters.values, 0, sizeof(model->counters.values));
+	struct model_counters *counters = &model->counters;
+	uint64_t uptime_ms = counters->grown_to == 0 ? MODEL_UPTIME_MS : 0;
+
+	memset(counters->values, 0, sizeof(counters->values));
+	counters->grown_to = util_clock_ns(CLOCK_MONOTONIC);
+	counters->cleared_ms = counters->grown_to / NS_PER_MS - uptime_ms;
 }
 
 static const struct model_opcode opcodes[] = {
@@ -242,12 +366,14 @@ static const struct model_opcode opcodes[] = {
 	{PRM_OP_QUERY_VNIC_ENV, 0, PRM_QUERY_VNIC_OUT_BYTES, query_function, PRM_COUNTERS_VNIC},
 	{PRM_OP_QUERY_CONG_STATISTICS, 0, PRM_QUERY_CONGESTION_OUT_BYTES, query_function,
 	 PRM_COUNTERS_CONGESTION},
+	{PRM_OP_QUERY_VPORT_COUNTER, 0, PRM_VPORT_COUNTER_OUT_BYTES, query_function,
+	 MODEL_COUNTERS_VPORT},
 	{0},
 };
 
 static const struct model_register registers[] = {
 	{PRM_REG_PPCNT, PRM_PPCNT_BYTES, access_ppcnt},
-	{PRM_REG_PCAM, PRM_PCAM_BYTES, access_pcam},
+	{PRM_REG_MPCNT, PRM_MPCNT_BYTES, access_mpcnt, MODEL_READ_ONLY},
 	{0},
 };
 
@@ -260,6 +386,7 @@ static const struct model_register registers[] = {
 static const struct model_action actions[] = {
 	{"counter set", set_counter, 2, PARAMETERS, check_name},
 	{"counter add", add_counter, 2, PARAMETERS, check_name},
+	{"counter rate", set_rate, 2, {{"name", MODEL_TEXT}, MODEL_RATE("rate")}, check_name},
 	{NULL},
 };
 
@@ -289,4 +416,5 @@ const struct model_part model_counters_part = {
 	.tallies = tallies,
 	.capabilities = capabilities,
 	.reset = reset,
+	.grow = grow,
 };

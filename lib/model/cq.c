@@ -192,12 +192,12 @@ modify_cq(struct model *model, struct model_request *request)
 }
 
 static int
-fail_cq(struct model *model, const struct model_arguments *arguments, struct util_error *error)
+fail_cq(struct model *model, const struct model_arguments *arguments)
 {
 	struct model_cq *cq = model_pick(model, MODEL_CQ, arguments->values[1]);
 
 	if (cq == NULL)
-		return util_fail(error, ENOENT, "there is no such CQ");
+		return util_fail(arguments->error, ENOENT, "there is no such CQ");
 	raise_error(model, cq, arguments->values[0]);
 	return 0;
 }

@@ -93,13 +93,13 @@ destroy_dct(struct model *model, struct model_request *request)
 }
 
 static int
-violate_key(struct model *model, const struct model_arguments *arguments, struct util_error *error)
+violate_key(struct model *model, const struct model_arguments *arguments)
 {
 	struct model_dct *dct = model_pick(model, MODEL_DCT, arguments->values[1]);
 	uint64_t count = arguments->values[0];
 
 	if (dct == NULL)
-		return util_fail(error, ENOENT, "there is no such DCT");
+		return util_fail(arguments->error, ENOENT, "there is no such DCT");
 	prm_set(dct->context, PRM_DCT_KEY_VIOLATIONS,
 		prm_get(dct->context, PRM_DCT_KEY_VIOLATIONS) + count);
 	model->queues.key_violations += count;

@@ -177,6 +177,39 @@ model_command_eqn(const struct model *model)
 	return 0;
 }
 
+/* Linux asks for these only if a capability says so, or if the events page offers them. */
+static bool
+names_unsupported_event(const struct model *model, const uint8_t *mask)
+{
+	const struct {
+		uint8_t type;
+		bool supported;
+	} optional[] = {
+		{PRM_EVENT_VPORT_CHANGE},
+		{PRM_EVENT_FUNCTIONS_CHANGED},
+		{PRM_EVENT_VHCA_STATE},
+		{PRM_EVENT_FPGA_ERROR},
+		{PRM_EVENT_FPGA_QP_ERROR},
+		{PRM_EVENT_PPS},
+		{PRM_EVENT_OBJECT_CHANGE},
+		{PRM_EVENT_MONITOR_COUNTER},
+		{PRM_EVENT_DCT_DRAINED, model->has_dct},
+		{PRM_EVENT_TRACER, model->tracer.present},
+	};
+	uint8_t offers[PRM_CAP_BYTES];
+
+	model_capabilities(model, PRM_CAP_PAGE_EVENTS, offers);
+	for (size_t i = 0; i < UTIL_DIM(optional); i++) {
+		unsigned int field = prm_event_field(optional[i].type);
+
+		if (prm_get(mask, field) && !optional[i].supported &&
+		    !prm_get(offers + PRM_EVENT_CAP_AFFILIATED_AT, field) &&
+		    !prm_get(offers + PRM_EVENT_CAP_UNAFFILIATED_AT, field))
+			return true;
+	}
+	return false;
+}
+
 static int
 create_eq(struct model *model, struct model_request *request)
 {
@@ -190,6 +223,8 @@ create_eq(struct model *model, struct model_request *request)
 	memcpy(eq->mask, in + PRM_CREATE_EQ_EVENTS_AT, sizeof(eq->mask));
 	if (prm_get(eq->context, PRM_EQ_LOG_SIZE) > MODEL_LOG_MAX_RING)
 		return model_refuse(request, PRM_STATUS_BAD_PARAM, "the EQ is too large");
+	if (model->events.strict && names_unsupported_event(model, eq->mask))
+		return model_refuse(request, PRM_STATUS_BAD_PARAM, "an event is not supported");
 	if (prm_get(eq->context, PRM_EQ_VECTOR) >= MODEL_VECTORS)
 		return model_refuse(request, PRM_STATUS_BAD_PARAM, "no such interrupt vector");
 	if (model_object_use(model, request, MODEL_UAR, prm_get(eq->context, PRM_EQ_UAR)) == NULL)
@@ -253,8 +288,7 @@ capabilities(const struct model *model, unsigned int type, void *page)
 }
 
 static int
-offer(struct model *model, const struct model_arguments *arguments,
-      struct util_error *error UTIL_UNUSED)
+offer(struct model *model, const struct model_arguments *arguments)
 {
 	model->events.offers[arguments->values[0]] =
 		arguments->values[1] ? MODEL_OFFER_ON : MODEL_OFFER_OFF;
@@ -293,10 +327,10 @@ check_event(const struct model_arguments *arguments, struct util_error *error)
 }
 
 static int
-raise_event(struct model *model, const struct model_arguments *arguments, struct util_error *error)
+raise_event(struct model *model, const struct model_arguments *arguments)
 {
 	uint8_t eqe[PRM_EQE_BYTES] = {0};
-	int ret = read_payload(arguments->text, eqe, error);
+	int ret = read_payload(arguments->text, eqe, arguments->error);
 
 	prm_set(eqe, PRM_EQE_TYPE, arguments->values[EVENT_TYPE]);
 	prm_set(eqe, PRM_EQE_SUBTYPE, arguments->values[EVENT_SUBTYPE]);
@@ -308,8 +342,7 @@ raise_event(struct model *model, const struct model_arguments *arguments, struct
 }
 
 static int
-overflow(struct model *model, const struct model_arguments *arguments UTIL_UNUSED,
-	 struct util_error *error UTIL_UNUSED)
+overflow(struct model *model, const struct model_arguments *arguments UTIL_UNUSED)
 {
 	model_notify(model, MODEL_EVENTS_LOST);
 	return 0;
@@ -364,6 +397,7 @@ static const struct model_opcode opcodes[] = {
 
 static const struct model_switch switches[] = {
 	{{"event_cap", MODEL_FLAG, 0, true}, MODEL_AT(events.event_cap)},
+	{{"strict_events", MODEL_FLAG}, MODEL_AT(events.strict)},
 	{{NULL}},
 };
 

@@ -140,19 +140,19 @@ usual_event(const uint64_t *values)
 }
 
 static int
-fail_qp(struct model *model, const struct model_arguments *arguments, struct util_error *error)
+fail_qp(struct model *model, const struct model_arguments *arguments)
 {
 	const struct model_qp *qp = pick_qp(model, arguments->values[QPN]);
 	struct model_failure *failure;
 
 	if (qp == NULL)
-		return util_fail(error, ENOENT, "there is no such QP");
+		return util_fail(arguments->error, ENOENT, "there is no such QP");
 	if (model->queues.errors_pending == MAX_PENDING)
-		return util_fail(error, ENOSPC, "%d errors already wait for room in a CQ",
-				 MAX_PENDING);
+		return util_fail(arguments->error, ENOSPC,
+				 "%d errors already wait for room in a CQ", MAX_PENDING);
 	failure = calloc(1, sizeof(*failure));
 	if (failure == NULL)
-		return util_fail(error, ENOMEM, "out of memory");
+		return util_fail(arguments->error, ENOMEM, "out of memory");
 	memcpy(failure->values, arguments->values, sizeof(failure->values));
 	failure->values[QPN] = qp->object.id;
 	if (!arguments->given[EVENT])
@@ -164,20 +164,19 @@ fail_qp(struct model *model, const struct model_arguments *arguments, struct uti
 }
 
 static int
-fail_srq(struct model *model, const struct model_arguments *arguments, struct util_error *error)
+fail_srq(struct model *model, const struct model_arguments *arguments)
 {
 	const struct model_object *srq = model_pick(model, MODEL_RMP, arguments->values[0]);
 
 	if (srq == NULL)
-		return util_fail(error, ENOENT, "there is no such SRQ");
+		return util_fail(arguments->error, ENOENT, "there is no such SRQ");
 	model_raise_queue_event(model, PRM_EVENT_SRQ_FATAL, srq);
 	return 0;
 }
 
 /* The model has no XRQs, so this is the event alone. */
 static int
-fail_xrq(struct model *model, const struct model_arguments *arguments,
-	 struct util_error *error UTIL_UNUSED)
+fail_xrq(struct model *model, const struct model_arguments *arguments)
 {
 	uint8_t eqe[PRM_EQE_BYTES] = {0};
 

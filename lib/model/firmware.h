@@ -50,13 +50,23 @@ struct model_opcode {
 	int kind;
 };
 
+struct model_access {
+	struct model_request *request;
+	/* Starts as a copy of the input, and becomes the reply. */
+	void *data;
+	size_t size;
+	bool write;
+};
+
+#define MODEL_READ_ONLY true
+
 struct model_register {
 	uint16_t id;
 	/* The least size of the data. */
 	uint16_t size;
-	/* @data starts as a copy of the input and becomes the reply. NULL leaves it so. */
-	int (*access)(struct model *model, struct model_request *request, void *data, size_t size,
-		      bool write);
+	/* NULL leaves the data as it is. */
+	int (*access)(struct model *model, struct model_access *access);
+	bool read_only;
 };
 
 /* Objects. Each kind's structure begins with a struct model_object. */
@@ -183,7 +193,7 @@ struct model_error_cqe {
 	uint8_t hw_syndrome;
 	uint8_t wqe_opcode;
 	uint16_t wqe_counter;
-	uint32_t queue;
+	uint32_t queue; /* an RQ gives a flow tag instead */
 	uint32_t user_index;
 	/* The Q counter set that counts it, or 0. */
 	uint8_t counter_set;
@@ -198,8 +208,13 @@ void model_raise_queue_event(struct model *model, uint8_t type, const struct mod
 /* Raises the port change event. */
 void model_raise_port_event(struct model *model, bool up);
 
-/* Adds to a counter by the name that scenarios use. @set matters only to Q counters. */
+/* Adds to a counter by the name that scenarios use. A Q counter changes in @set alone. */
 void model_count(struct model *model, const char *name, uint8_t set, uint64_t amount);
+/* Adds what has accrued since the last call. Call it before a counter is read or a rate changes. */
+void model_counters_catch_up(struct model *model);
+/* These two are for a part's grow(): what @rate a second has come to, and adding that. */
+uint64_t model_accrued(const struct model *model, uint64_t rate);
+void model_grow(struct model *model, const char *name, uint64_t rate);
 
 /* Scenarios. A line is an action's name, then its values: bare at first, or as NAME=VALUE. */
 
@@ -229,6 +244,13 @@ struct model_parameter {
 	const struct model_choice *choices;
 };
 
+/* A rate per second and a share of the time, for which `off` means 0. */
+extern const struct model_choice model_off[];
+/* clang-format off */
+#define MODEL_RATE(name) {name, MODEL_CHOICE, UINT64_C(1000000000000), 0, model_off}
+#define MODEL_PERCENT {"percent", MODEL_CHOICE, 100, 0, model_off}
+/* clang-format on */
+
 #define MODEL_MAX_PARAMETERS 12
 
 struct model_arguments {
@@ -238,13 +260,14 @@ struct model_arguments {
 	/* Terminated; NULL if not given. */
 	char *text;
 	size_t text_length;
+	/* Where an action that cannot be done says why. */
+	struct util_error *error;
 };
 
 struct model_action {
 	/* One word or two. */
 	const char *name;
-	int (*run)(struct model *model, const struct model_arguments *arguments,
-		   struct util_error *error);
+	int (*run)(struct model *model, const struct model_arguments *arguments);
 	/* How many of the parameters, from the first, must be given. */
 	unsigned int required;
 	struct model_parameter parameters[MODEL_MAX_PARAMETERS];
@@ -285,6 +308,8 @@ struct model_part {
 	 * call.
 	 */
 	uint64_t (*poll)(struct model *model, uint64_t now);
+	/* Makes counters grow with time, through model_grow(). */
+	void (*grow)(struct model *model);
 	/* A trapped write to the send doorbell of @uar, for the queue numbered @queue. */
 	void (*doorbell)(struct model *model, uint32_t uar, uint32_t queue);
 };

@@ -47,8 +47,7 @@ push(struct model_gaudi *gaudi, struct model_gaudi_fifo *fifo, uint32_t word)
 }
 
 static int
-add_errors(struct model *model, const struct model_arguments *arguments,
-	   struct util_error *error UTIL_UNUSED)
+add_errors(struct model *model, const struct model_arguments *arguments)
 {
 	const uint64_t *values = arguments->values;
 	bool requester = arguments->given[IS_REQUESTER]
@@ -63,8 +62,7 @@ add_errors(struct model *model, const struct model_arguments *arguments,
 }
 
 static int
-set_producer(struct model *model, const struct model_arguments *arguments,
-	     struct util_error *error UTIL_UNUSED)
+set_producer(struct model *model, const struct model_arguments *arguments)
 {
 	/* Orders the entries written so far before the index, as for any other move of it. */
 	__atomic_store_n(&model->gaudi.ports[arguments->values[1]].producer, arguments->values[0],

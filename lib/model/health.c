@@ -18,11 +18,11 @@ enum {
 	RFR,
 	OLD_LAYOUT,
 	PROCESSOR,
+	CRR,
 };
 
 static int
-report_syndrome(struct model *model, const struct model_arguments *arguments,
-		struct util_error *error UTIL_UNUSED)
+report_syndrome(struct model *model, const struct model_arguments *arguments)
 {
 	const uint64_t *values = arguments->values;
 	unsigned int words = PRM_HEALTH_ASSERT_WORDS - values[OLD_LAYOUT];
@@ -36,6 +36,7 @@ report_syndrome(struct model *model, const struct model_arguments *arguments,
 	prm_set(buffer, PRM_HEALTH_FW_VERSION, model_firmware_version_word(model));
 	prm_set(buffer, PRM_HEALTH_HW_ID, CONNECTX6_DX_HW_ID);
 	prm_set(buffer, PRM_HEALTH_RFR, values[RFR]);
+	prm_set(buffer, PRM_HEALTH_CRR, values[CRR]);
 	prm_set(buffer, PRM_HEALTH_PROCESSOR, values[PROCESSOR]);
 	prm_set(buffer, PRM_HEALTH_SYNDROME, values[SYNDROME]);
 	prm_set(buffer, PRM_HEALTH_EXT_SYNDROME, values[EXTENDED]);
@@ -61,8 +62,7 @@ recover(struct model_health *health)
 }
 
 static int
-set_condition(struct model *model, const struct model_arguments *arguments,
-	      struct util_error *error UTIL_UNUSED)
+set_condition(struct model *model, const struct model_arguments *arguments)
 {
 	model->health.stalled |= arguments->values[0] == STALL;
 	model->health.disabled |= arguments->values[0] == DISABLED;
@@ -78,8 +78,7 @@ enum {
 };
 
 static int
-move_device(struct model *model, const struct model_arguments *arguments,
-	    struct util_error *error UTIL_UNUSED)
+move_device(struct model *model, const struct model_arguments *arguments)
 {
 	if ((arguments->values[0] & GOES) && !model->health.removed) {
 		model->health.removed = true;
@@ -119,6 +118,7 @@ static const struct model_action actions[] = {
 		 [RFR] = {"rfr", MODEL_FLAG},
 		 [OLD_LAYOUT] = {"layout", MODEL_CHOICE, 0, false, layouts},
 		 [PROCESSOR] = {"processor", MODEL_NUMBER, UINT8_MAX},
+		 [CRR] = {"crr", MODEL_FLAG},
 	 }},
 	{"health", set_condition, 1, {{"condition", MODEL_CHOICE, 0, 0, conditions}}},
 	{"device", move_device, 1, {{"change", MODEL_CHOICE, 0, 0, moves}}},

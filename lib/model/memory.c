@@ -267,10 +267,19 @@ place_mkey(struct model *model, struct model_request *request, struct model_mkey
 	unsigned int shift = prm_get(mkey->context, PRM_MKEY_LOG_PAGE_SIZE);
 	struct model_placement placement = {.pages_offset = PRM_CREATE_PAGES_AT};
 
-	if (prm_get(request->in, PRM_CREATE_MKEY_UMEM_VALID))
-		return place_in_umem(
-			model, request, &mkey->area, prm_get(request->in, PRM_CREATE_MKEY_UMEM_ID),
-			prm_get64(request->in, PRM_CREATE_MKEY_UMEM_OFFSET_64), length);
+	if (prm_get(request->in, PRM_CREATE_MKEY_UMEM_VALID)) {
+		if (place_in_umem(model, request, &mkey->area,
+				  prm_get(request->in, PRM_CREATE_MKEY_UMEM_ID),
+				  prm_get64(request->in, PRM_CREATE_MKEY_UMEM_OFFSET_64),
+				  length) != 0)
+			return request->status;
+		/* A device takes the offset within a page from the address itself. */
+		if ((start ^ mkey->area.start) % (UINT64_C(1) << mkey->area.page_shift) != 0)
+			return model_refuse(request, PRM_STATUS_BAD_PARAM,
+					    "the key and its umem start at different page offsets");
+		return 0;
+	}
+	model->largest_key_page = MAX(model->largest_key_page, UINT64_C(1) << shift);
 	if (shift < PRM_LOG_PAGE_BYTES)
 		return model_refuse(request, PRM_STATUS_BAD_PARAM, "the pages are too small");
 	placement.log_page_size = shift - PRM_LOG_PAGE_BYTES;
@@ -364,6 +373,7 @@ static const struct model_opcode opcodes[] = {
 
 static const struct model_tally tallies[] = {
 	{"dma_faults", MODEL_AT(dma_faults)},
+	{"largest_key_page", MODEL_AT(largest_key_page)},
 	{NULL},
 };
 

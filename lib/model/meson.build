@@ -6,3 +6,4 @@ sources = files('bar.c', 'boot.c', 'clock.c', 'command.c', 'counters.c', 'cq.c',
 deps = [lib['util'], lib['prm'], dependency('threads'),
         declare_dependency(include_directories: '.')]
 subdir('eth')
+subdir('link')

@@ -14,13 +14,31 @@
 #define OPCODE_TALLY "commands_"
 
 const struct model_part *const model_parts[] = {
-	&model_script_part,   &model_boot_part,	   &model_command_part,
-	&model_register_part, &model_object_part,  &model_memory_part,
-	&model_bar_part,      &model_eq_part,	   &model_cq_part,
-	&model_qp_part,	      &model_dct_part,	   &model_failure_part,
-	&model_counters_part, &model_clock_part,   &model_health_part,
-	&model_tracer_part,   &model_strings_part, &model_output_part,
-	&model_gaudi_part,    &model_eth_part,	   NULL,
+	&model_script_part,
+	&model_boot_part,
+	&model_command_part,
+	&model_register_part,
+	&model_object_part,
+	&model_memory_part,
+	&model_bar_part,
+	&model_eq_part,
+	&model_cq_part,
+	&model_qp_part,
+	&model_dct_part,
+	&model_failure_part,
+	&model_counters_part,
+	&model_clock_part,
+	&model_health_part,
+	&model_tracer_part,
+	&model_strings_part,
+	&model_output_part,
+	&model_gaudi_part,
+	&model_eth_part,
+	&model_link_part,
+	&model_traffic_part,
+	&model_optics_part,
+	&model_card_part,
+	NULL,
 };
 
 void
@@ -103,7 +121,9 @@ model_create(const struct model_host *host)
 	TAILQ_INIT(&model->output.streams);
 	STAILQ_INIT(&model->queues.failures);
 	MODEL_FOREACH(entry, switches, parameter.name)
-	*model_value(model, entry->offset) = entry->parameter.initial;
+	{
+		*model_value(model, entry->offset) = entry->parameter.initial;
+	}
 	power_on(model);
 	return model;
 }
@@ -233,15 +253,19 @@ model_stop(struct model *model)
 		pthread_join(model->thread, NULL);
 }
 
-enum model_access
-model_access(struct model *model)
+uint64_t
+model_setting(struct model *model, const char *name)
 {
-	enum model_access access;
+	uint64_t value = UINT64_MAX;
 
 	model_lock(model);
-	access = (enum model_access)model->access;
+	MODEL_FOREACH(entry, switches, parameter.name)
+	{
+		if (strcmp(entry->parameter.name, name) == 0)
+			value = *model_value(model, entry->offset);
+	}
 	model_unlock(model);
-	return access;
+	return value;
 }
 
 bool
@@ -284,7 +308,9 @@ model_tallies(struct model *model, struct util_fields *fields)
 
 	model_lock(model);
 	MODEL_FOREACH(entry, tallies, name)
-	fields->number(fields, entry->name, *model_value(model, entry->offset));
+	{
+		fields->number(fields, entry->name, *model_value(model, entry->offset));
+	}
 	for (unsigned int opcode = 0; opcode < MODEL_OPCODES; opcode++) {
 		if (model->commands.by_opcode[opcode] == 0)
 			continue;

@@ -113,13 +113,8 @@ void model_tallies(struct model *model, struct util_fields *fields);
 /* Returns one numeric tally, or UINT64_MAX if there is none of that name. */
 uint64_t model_tally(struct model *model, const char *name);
 
-/* The scenario's `set access`: which way to the device the host is to imitate. */
-enum model_access {
-	MODEL_ACCESS_KERNEL,
-	MODEL_ACCESS_VFIO,
-};
-
-enum model_access model_access(struct model *model);
+/* Returns the value of a switch, or UINT64_MAX if there is none of that name. */
+uint64_t model_setting(struct model *model, const char *name);
 
 /* Gaudi's QP error FIFO. The model stores entries, then the producer index with release order. */
 

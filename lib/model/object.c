@@ -26,6 +26,9 @@ numbers_of(enum model_kind kind)
 		return (struct range){16, MODEL_BAR_SIZE / MODEL_PAGE_SIZE - 1};
 	case MODEL_EQ:
 		return (struct range){MODEL_HOST_EQN + 1, UINT8_MAX};
+	case MODEL_MKEY:
+		/* A key of index 1 could be taken for the end of a scatter list. */
+		return (struct range){2, UINT16_MAX};
 	case MODEL_Q_COUNTER:
 		return (struct range){1, UINT8_MAX};
 	default:

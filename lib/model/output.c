@@ -274,8 +274,7 @@ model_output_core_dump(struct model *model)
 }
 
 static int
-sample(struct model *model, const struct model_arguments *arguments UTIL_UNUSED,
-       struct util_error *error UTIL_UNUSED)
+sample(struct model *model, const struct model_arguments *arguments UTIL_UNUSED)
 {
 	uint8_t version[PRM_CMD_BYTES] = {0};
 
@@ -344,7 +343,7 @@ check_trace(const struct model_arguments *arguments, struct util_error *error)
 }
 
 static int
-trace(struct model *model, const struct model_arguments *arguments, struct util_error *error)
+trace(struct model *model, const struct model_arguments *arguments)
 {
 	const uint64_t *values = arguments->values;
 	struct model_stream stream = {
@@ -361,17 +360,17 @@ trace(struct model *model, const struct model_arguments *arguments, struct util_
 	};
 
 	if (arguments->text != NULL) {
-		if (set_format(model, &stream, arguments->text, error) != 0)
+		if (set_format(model, &stream, arguments->text, arguments->error) != 0)
 			return -ENOSPC;
 		stream.message.argument_count = count_words(arguments->text);
 	}
 	if (values[UNKNOWN])
 		stream.message.address = UNKNOWN_ADDRESS;
-	return add_stream(model, &stream, error);
+	return add_stream(model, &stream, arguments->error);
 }
 
 static int
-message(struct model *model, const struct model_arguments *arguments, struct util_error *error)
+message(struct model *model, const struct model_arguments *arguments)
 {
 	struct model_stream stream = {.message.event_id = MODEL_FIRST_STRING_EVENT,
 				      .processors = 1,
@@ -385,9 +384,9 @@ message(struct model *model, const struct model_arguments *arguments, struct uti
 			value == STRING_ARGUMENT ? model_string_address(MODEL_STRING_MODULE)
 						 : value;
 	}
-	if (set_format(model, &stream, arguments->text, error) != 0)
+	if (set_format(model, &stream, arguments->text, arguments->error) != 0)
 		return -ENOSPC;
-	return add_stream(model, &stream, error);
+	return add_stream(model, &stream, arguments->error);
 }
 
 /* A format that is there before anyone reads the strings needs no update of them. */
@@ -409,8 +408,7 @@ drop_streams(struct model *model)
 }
 
 static int
-stop(struct model *model, const struct model_arguments *arguments UTIL_UNUSED,
-     struct util_error *error UTIL_UNUSED)
+stop(struct model *model, const struct model_arguments *arguments UTIL_UNUSED)
 {
 	drop_streams(model);
 	end_burst(model, COMPLETED);

@@ -29,6 +29,7 @@ struct parser {
 };
 
 const struct model_choice model_forever[] = {{"forever", MODEL_FOREVER}, {NULL}};
+const struct model_choice model_off[] = {{"off", 0}, {NULL}};
 
 static const struct model_choice flags[] = {{"on", true}, {"off", false}, {NULL}};
 
@@ -397,7 +398,7 @@ static int
 take_action(struct parser *parser, struct model_line *line)
 {
 	const struct word *word = peek(parser);
-	char similar[128] = "";
+	char similar[192] = "";
 	const char *name;
 
 	if (word == NULL)

@@ -4,59 +4,60 @@
 
 #include "state.h"
 
+#define ID(name, id) id,
+
 static uint64_t
 own_policy(const struct model_registers *registers, uint32_t id)
 {
-	switch (id) {
-	case PRM_REG_MCAM:
-		return registers->mcam;
-	case PRM_REG_MTRC_CAP:
-		return registers->mtrc_cap;
-	case PRM_REG_MTRC_CONF:
-		return registers->mtrc_conf;
-	case PRM_REG_MTRC_STDB:
-		return registers->mtrc_stdb;
-	case PRM_REG_MTRC_CTRL:
-		return registers->mtrc_ctrl;
-	case PRM_REG_CORE_DUMP:
-		return registers->core_dump;
-	case PRM_REG_MTIM:
-		return registers->mtim;
-	case PRM_REG_PPCNT:
-		return registers->ppcnt;
-	default:
-		return MODEL_POLICY_DEFAULT;
+	static const uint16_t ids[] = {PRM_REGISTERS(ID)};
+
+	for (size_t i = 0; i < UTIL_DIM(ids); i++)
+		if (ids[i] == id)
+			return registers->policies[i];
+	return MODEL_POLICY_DEFAULT;
+}
+
+static const struct model_register *
+find_register(const struct model *model, uint32_t id)
+{
+	MODEL_FOREACH(entry, registers, id)
+	{
+		if (entry->id == id && own_policy(&model->registers, id) != MODEL_POLICY_ABSENT)
+			return entry;
 	}
+	return NULL;
 }
 
 static int
 access_register(struct model *model, struct model_request *request)
 {
-	size_t size = request->in_size - PRM_REG_DATA_AT;
-	void *data = (uint8_t *)request->out + PRM_REG_DATA_AT;
-	bool write = request->op_mod == PRM_REG_OP_MOD_WRITE;
-	uint32_t id = prm_get(request->in, PRM_REG_ID);
+	const struct model_register *entry = find_register(model, prm_get(request->in, PRM_REG_ID));
+	size_t in_size = request->in_size - PRM_REG_DATA_AT;
+	struct model_access access = {
+		.request = request,
+		.data = (uint8_t *)request->out + PRM_REG_DATA_AT,
+		.size = request->out_size - PRM_REG_DATA_AT,
+		.write = request->op_mod == PRM_REG_OP_MOD_WRITE,
+	};
 
-	if (!write && request->op_mod != PRM_REG_OP_MOD_READ)
+	if (!access.write && request->op_mod != PRM_REG_OP_MOD_READ)
 		return model_refuse(request, PRM_STATUS_BAD_PARAM, "neither a read nor a write");
+	if (entry == NULL)
+		return model_refuse(request, PRM_STATUS_BAD_PARAM,
+				    "the model has no such register");
+	if (in_size < entry->size)
+		return model_refuse(request, PRM_STATUS_BAD_INPUT_LENGTH,
+				    "the input does not hold the register");
+	if (access.size < entry->size)
+		return model_refuse(request, PRM_STATUS_BAD_OUTPUT_LENGTH,
+				    "the output does not hold the register");
+	if (access.write && entry->read_only)
+		return model_refuse(request, PRM_STATUS_BAD_PARAM, "the register is read-only");
 	/* A reply may be longer than its request, as Linux's reads of the strings are. */
-	memcpy(data, (const uint8_t *)request->in + PRM_REG_DATA_AT,
-	       MIN(size, request->out_size - PRM_REG_DATA_AT));
-	MODEL_FOREACH(entry, registers, id)
-	{
-		if (entry->id != id)
-			continue;
-		if (size < entry->size)
-			return model_refuse(request, PRM_STATUS_BAD_INPUT_LENGTH,
-					    "the input does not hold the register");
-		size = request->out_size - PRM_REG_DATA_AT;
-		if (size < entry->size)
-			return model_refuse(request, PRM_STATUS_BAD_OUTPUT_LENGTH,
-					    "the output does not hold the register");
-		model->registers.writes += write;
-		return entry->access != NULL ? entry->access(model, request, data, size, write) : 0;
-	}
-	return model_refuse(request, PRM_STATUS_BAD_PARAM, "the model has no such register");
+	memcpy(access.data, (const uint8_t *)request->in + PRM_REG_DATA_AT,
+	       MIN(in_size, access.size));
+	model->registers.writes += access.write;
+	return entry->access != NULL ? entry->access(model, &access) : 0;
 }
 
 static int
@@ -86,20 +87,38 @@ access_as_user(struct model *model, struct model_request *request)
 	return access_register(model, request);
 }
 
-static int
-access_mcam(struct model *model, struct model_request *request, void *data, size_t size UTIL_UNUSED,
-	    bool write)
+static bool
+is_listed(const struct model *model, unsigned int id)
 {
-	uint32_t group = prm_get(data, PRM_CAM_GROUP);
+	if (id >= PRM_REG_MTRC_CAP && id <= PRM_REG_MTRC_CTRL && !model->tracer.present)
+		return false;
+	return find_register(model, id) != NULL && (id != PRM_REG_MTIM || model->tracer.has_mtim);
+}
 
-	if (write)
-		return model_refuse(request, PRM_STATUS_BAD_PARAM, "the register is read-only");
-	memset((uint8_t *)data + PRM_CAM_REGISTERS_AT, 0, PRM_MCAM_BYTES - PRM_CAM_REGISTERS_AT);
-	if (group == prm_mcam_group(PRM_REG_MTRC_CAP))
-		for (unsigned int id = PRM_REG_MTRC_CAP; id <= PRM_REG_MTRC_CTRL; id++)
-			prm_set(data, prm_cam_field(id), model->tracer.present);
-	if (group == prm_mcam_group(PRM_REG_MTIM))
-		prm_set(data, prm_cam_field(PRM_REG_MTIM), model->tracer.has_mtim);
+/* MCAM and PCAM list the registers from @first on, a group at a time. */
+static void
+list_registers(struct model *model, struct model_access *access, unsigned int first)
+{
+	first += prm_get(access->data, PRM_CAM_GROUP) * PRM_CAM_GROUP_REGISTERS;
+	memset((uint8_t *)access->data + PRM_CAM_REGISTERS_AT, 0,
+	       access->size - PRM_CAM_REGISTERS_AT);
+	for (unsigned int id = first; id < first + PRM_CAM_GROUP_REGISTERS; id++)
+		prm_set(access->data, prm_cam_field(id), is_listed(model, id));
+	model_counter_gates(model, prm_get(access->request->in, PRM_REG_ID), access->data);
+}
+
+static int
+access_mcam(struct model *model, struct model_access *access)
+{
+	list_registers(model, access, PRM_MCAM_FIRST_REGISTER);
+	prm_set(access->data, PRM_MCAM_PCIE_POWER, is_listed(model, PRM_REG_MPEIN));
+	return 0;
+}
+
+static int
+access_pcam(struct model *model, struct model_access *access)
+{
+	list_registers(model, access, PRM_PCAM_FIRST_REGISTER);
 	return 0;
 }
 
@@ -110,6 +129,7 @@ capabilities(const struct model *model, unsigned int type, void *page)
 		return;
 	prm_set(page, PRM_CAP_ACCESS_REG_USER, model->registers.user_access);
 	prm_set(page, PRM_CAP_MCAM, 1);
+	prm_set(page, PRM_CAP_PCAM, 1);
 }
 
 static const struct model_opcode opcodes[] = {
@@ -119,40 +139,29 @@ static const struct model_opcode opcodes[] = {
 };
 
 static const struct model_register registers[] = {
-	{PRM_REG_MCAM, PRM_MCAM_BYTES, access_mcam},
+	{PRM_REG_MCAM, PRM_MCAM_BYTES, access_mcam, MODEL_READ_ONLY},
+	{PRM_REG_PCAM, PRM_PCAM_BYTES, access_pcam, MODEL_READ_ONLY},
 	{PRM_REG_HOST_ENDIANNESS},
 	{PRM_REG_NODE_DESCRIPTION},
-	{PRM_REG_PFCC},
 	{0},
 };
 
-/* `set registers` takes all but the first. */
+/* `set registers` takes all but the first two. */
 static const struct model_choice policies[] = {
-	{"default", MODEL_POLICY_DEFAULT},
-	{"open", MODEL_POLICY_OPEN},
-	{"read_only", MODEL_POLICY_READ_ONLY},
-	{"refused", MODEL_POLICY_REFUSED},
-	{NULL},
+	{"default", MODEL_POLICY_DEFAULT}, {"absent", MODEL_POLICY_ABSENT},
+	{"open", MODEL_POLICY_OPEN},	   {"read_only", MODEL_POLICY_READ_ONLY},
+	{"refused", MODEL_POLICY_REFUSED}, {NULL},
 };
 
-#define POLICY(name) \
-	{ \
-		{"register_" #name, MODEL_CHOICE, 0, 0, policies}, MODEL_AT(registers.name) \
-	}
+#define POLICY(name, id) \
+	{{"register_" #name, MODEL_CHOICE, 0, 0, policies}, \
+	 MODEL_AT(registers.policies[MODEL_INDEX_##name])},
 
 static const struct model_switch switches[] = {
 	{{"access_register_user", MODEL_FLAG, 0, true}, MODEL_AT(registers.user_access)},
-	{{"registers", MODEL_CHOICE, 0, MODEL_POLICY_OPEN, &policies[1]},
+	{{"registers", MODEL_CHOICE, 0, MODEL_POLICY_OPEN, &policies[2]},
 	 MODEL_AT(registers.policy)},
-	POLICY(mcam),
-	POLICY(mtrc_cap),
-	POLICY(mtrc_conf),
-	POLICY(mtrc_stdb),
-	POLICY(mtrc_ctrl),
-	POLICY(core_dump),
-	POLICY(mtim),
-	POLICY(ppcnt),
-	{{NULL}},
+	PRM_REGISTERS(POLICY){{NULL}},
 };
 
 static const struct model_tally tallies[] = {

@@ -109,10 +109,12 @@ run_step(struct model *model, struct model_script *script, struct step *step, ui
 	struct model_line *line = &step->line;
 	int ret = 0;
 
+	model_counters_catch_up(model);
+	line->arguments.error = error;
 	if (line->setting != NULL)
 		*model_value(model, line->setting->offset) = line->arguments.values[0];
 	else if (line->action != NULL)
-		ret = line->action->run(model, &line->arguments, error);
+		ret = line->action->run(model, &line->arguments);
 	else
 		script->reached = now;
 	model->scripts.failed += ret != 0;

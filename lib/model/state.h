@@ -10,6 +10,7 @@
 
 #include "eth/eth.h"
 #include "firmware.h"
+#include "link/link.h"
 
 #define MODEL_OPCODES 0x1000
 #define MODEL_BUCKETS 1024
@@ -18,6 +19,8 @@
 #define MODEL_LOG_MAX_RING 22
 /* A count that is never used up. */
 #define MODEL_FOREVER UINT64_MAX
+/* A new device has been up for this long, so that the high words of its clocks are in use. */
+#define MODEL_UPTIME_MS (3600 * UINT64_C(1000))
 /* The most messages or events that one line makes without letting go of the model. */
 #define MODEL_MAX_AT_ONCE 1000000
 /* How soon a part looks again at memory that only its host can change. */
@@ -49,12 +52,19 @@ enum model_policy {
 	MODEL_POLICY_OPEN,
 	MODEL_POLICY_READ_ONLY,
 	MODEL_POLICY_REFUSED,
+	/* Refused to the function's driver too. */
+	MODEL_POLICY_ABSENT,
+};
+
+#define MODEL_REGISTER_INDEX(name, id) MODEL_INDEX_##name,
+enum {
+	PRM_REGISTERS(MODEL_REGISTER_INDEX) MODEL_REGISTERS
 };
 
 struct model_registers {
 	uint64_t user_access;
 	uint64_t policy;
-	uint64_t mcam, mtrc_cap, mtrc_conf, mtrc_stdb, mtrc_ctrl, core_dump, mtim, ppcnt;
+	uint64_t policies[MODEL_REGISTERS];
 
 	uint64_t writes;
 };
@@ -88,6 +98,7 @@ enum model_offer {
 struct model_events {
 	enum model_offer offers[PRM_EVENT_TYPES];
 	uint64_t event_cap;
+	uint64_t strict;
 
 	uint64_t raised;
 	uint64_t errors;
@@ -106,10 +117,22 @@ struct model_queues {
 	uint64_t armed_dcts;
 };
 
+/* The sets of counters: those of enum prm_counter_kind, and then these. */
+enum {
+	MODEL_COUNTERS_PCIE = PRM_COUNTER_KINDS,
+	MODEL_COUNTERS_VPORT,
+	MODEL_COUNTERS_PRIORITY,
+	MODEL_COUNTER_SETS = MODEL_COUNTERS_PRIORITY + PRM_PRIORITIES,
+};
+
 struct model_counters {
 	/* Each set of Q counters adds its own values to these. */
-	uint64_t values[PRM_COUNTER_KINDS][PRM_MAX_COUNTERS];
+	uint64_t values[MODEL_COUNTER_SETS][PRM_MAX_COUNTERS];
+	uint64_t rates[MODEL_COUNTER_SETS][PRM_MAX_COUNTERS];
 	uint64_t offered[PRM_COUNTER_KINDS];
+	/* The CLOCK_MONOTONIC times between which the counters last grew. */
+	uint64_t grown_from, grown_to;
+	uint64_t cleared_ms;
 
 	uint64_t clears;
 };
@@ -246,11 +269,13 @@ struct model {
 	bool running;
 	bool closing;
 
-	uint64_t access;
+	uint64_t vfio;
+	uint64_t plain_errno;
 	uint64_t has_devx;
 	uint64_t has_dct;
 	uint64_t has_ethernet;
 	uint64_t dma_faults;
+	uint64_t largest_key_page;
 	/* Counts the power cycles, which end the commands that hang. */
 	uint64_t resets;
 
@@ -269,6 +294,10 @@ struct model {
 	struct model_gaudi gaudi;
 	struct model_scripts scripts;
 	struct model_eth eth;
+	struct model_link link;
+	struct model_traffic traffic;
+	struct model_optics optics;
+	struct model_card card;
 };
 
 extern const struct model_part model_bar_part, model_boot_part, model_clock_part,
@@ -309,6 +338,9 @@ bool model_find_tally(const char *name, size_t *offset);
 
 /* script.c: whether a line that waits for a tally has got what it waits for. */
 bool model_scripts_can_go_on(struct model *model);
+
+/* boot.c */
+void model_capabilities(const struct model *model, unsigned int type, uint8_t page[PRM_CAP_BYTES]);
 
 /* command.c */
 bool model_command_hangs(const struct model *model, uint16_t opcode);
@@ -366,6 +398,11 @@ struct model_qp {
 };
 
 /* counters.c */
+void model_count_wire(struct model *model, bool sent, uint64_t packets, uint64_t bytes);
+void model_count_vport(struct model *model, bool sent, enum eth_cast cast, uint64_t packets,
+		       uint64_t bytes);
+/* Sets the bits of PCAM or MCAM that say which counters exist. */
+void model_counter_gates(const struct model *model, enum prm_register id, void *data);
 void model_count_error_cqe(struct model *model, const struct model_error_cqe *error);
 
 /* clock.c */

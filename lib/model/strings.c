@@ -125,24 +125,24 @@ model_string_add(struct model *model, const char *text)
 
 /* Linux asks with the write op_mod, and other tools with the read one. */
 static int
-access_stdb(struct model *model, struct model_request *request, void *data, size_t room,
-	    bool write UTIL_UNUSED)
+access_stdb(struct model *model, struct model_access *access)
 {
-	uint32_t index = prm_get(data, PRM_MTRC_STDB_SECTION);
-	uint64_t offset = prm_get(data, PRM_MTRC_STDB_OFFSET);
-	uint32_t size = prm_get(data, PRM_MTRC_STDB_SIZE);
+	uint32_t index = prm_get(access->data, PRM_MTRC_STDB_SECTION);
+	uint64_t offset = prm_get(access->data, PRM_MTRC_STDB_OFFSET);
+	uint32_t size = prm_get(access->data, PRM_MTRC_STDB_SIZE);
 	struct model_section section = model_strings_section(model, index);
 
 	if (!model->tracer.present || index >= MODEL_STRING_SECTIONS)
-		return model_refuse(request, PRM_STATUS_BAD_PARAM, "no such strings section");
+		return model_refuse(access->request, PRM_STATUS_BAD_PARAM,
+				    "no such strings section");
 	if (size == 0 || (size | offset) % PRM_MTRC_STDB_UNIT != 0 || section.data == NULL ||
 	    offset + size > section.size)
-		return model_refuse(request, PRM_STATUS_BAD_PARAM,
+		return model_refuse(access->request, PRM_STATUS_BAD_PARAM,
 				    "the read is not aligned, or not within the section");
-	if (size > room - PRM_MTRC_STDB_DATA_AT)
-		return model_refuse(request, PRM_STATUS_BAD_OUTPUT_LENGTH,
+	if (size > access->size - PRM_MTRC_STDB_DATA_AT)
+		return model_refuse(access->request, PRM_STATUS_BAD_OUTPUT_LENGTH,
 				    "the output does not hold the strings");
-	memcpy((uint8_t *)data + PRM_MTRC_STDB_DATA_AT, section.data + offset, size);
+	memcpy((uint8_t *)access->data + PRM_MTRC_STDB_DATA_AT, section.data + offset, size);
 	model->strings.ever_read = true;
 	if (section.base == ADDED_BASE)
 		model->strings.learned_size = MAX(model->strings.learned_size, offset + size);
@@ -187,8 +187,7 @@ replace(struct model_strings *strings, bool same_size)
 }
 
 static int
-update(struct model *model, const struct model_arguments *arguments,
-       struct util_error *error UTIL_UNUSED)
+update(struct model *model, const struct model_arguments *arguments)
 {
 	replace(&model->strings, arguments->values[SAME_SIZE]);
 	if (arguments->values[EVENT])
@@ -197,8 +196,7 @@ update(struct model *model, const struct model_arguments *arguments,
 }
 
 static int
-live_patch(struct model *model, const struct model_arguments *arguments,
-	   struct util_error *error UTIL_UNUSED)
+live_patch(struct model *model, const struct model_arguments *arguments)
 {
 	replace(&model->strings, arguments->values[SAME_SIZE]);
 	model->strings.patches++;

@@ -110,27 +110,27 @@ check_writer(struct model *model, struct model_request *request)
 }
 
 static int
-access_cap(struct model *model, struct model_request *request, void *data, size_t size, bool write)
+access_cap(struct model *model, struct model_access *access)
 {
 	const struct model_tracer *tracer = &model->tracer;
 
-	if (check_present(model, request) != 0)
-		return request->status;
-	if (write && prm_get(data, PRM_MTRC_CAP_OWNER))
-		request_ownership(model, request->uid);
-	else if (write)
-		release_ownership(model, request->uid);
-	memset(data, 0, size);
-	prm_set(data, PRM_MTRC_CAP_OWNER, counts_as_owner(tracer, request->uid));
-	prm_set(data, PRM_MTRC_CAP_TO_MEMORY, tracer->to_memory);
-	prm_set(data, PRM_MTRC_CAP_VERSION, tracer->version);
-	prm_set(data, PRM_MTRC_CAP_NUM_SECTIONS, MODEL_STRING_SECTIONS);
-	prm_set(data, PRM_MTRC_CAP_FIRST_STRING_EVENT, MODEL_FIRST_STRING_EVENT);
-	prm_set(data, PRM_MTRC_CAP_NUM_STRING_EVENTS, MODEL_STRING_EVENTS);
-	prm_set(data, PRM_MTRC_CAP_LOG_MAX_PAGES, tracer->log_max_pages);
+	if (check_present(model, access->request) != 0)
+		return access->request->status;
+	if (access->write && prm_get(access->data, PRM_MTRC_CAP_OWNER))
+		request_ownership(model, access->request->uid);
+	else if (access->write)
+		release_ownership(model, access->request->uid);
+	memset(access->data, 0, access->size);
+	prm_set(access->data, PRM_MTRC_CAP_OWNER, counts_as_owner(tracer, access->request->uid));
+	prm_set(access->data, PRM_MTRC_CAP_TO_MEMORY, tracer->to_memory);
+	prm_set(access->data, PRM_MTRC_CAP_VERSION, tracer->version);
+	prm_set(access->data, PRM_MTRC_CAP_NUM_SECTIONS, MODEL_STRING_SECTIONS);
+	prm_set(access->data, PRM_MTRC_CAP_FIRST_STRING_EVENT, MODEL_FIRST_STRING_EVENT);
+	prm_set(access->data, PRM_MTRC_CAP_NUM_STRING_EVENTS, MODEL_STRING_EVENTS);
+	prm_set(access->data, PRM_MTRC_CAP_LOG_MAX_PAGES, tracer->log_max_pages);
 	for (size_t i = 0; i < MODEL_STRING_SECTIONS; i++) {
-		void *slot =
-			(uint8_t *)data + PRM_MTRC_CAP_SECTIONS_AT + i * PRM_MTRC_SECTION_BYTES;
+		void *slot = (uint8_t *)access->data + PRM_MTRC_CAP_SECTIONS_AT +
+			     i * PRM_MTRC_SECTION_BYTES;
 		struct model_section section = model_strings_section(model, i);
 
 		prm_set(slot, PRM_MTRC_SECTION_BASE, section.base);
@@ -164,17 +164,18 @@ configure(struct model *model, struct model_request *request, const void *data)
 }
 
 static int
-access_conf(struct model *model, struct model_request *request, void *data, size_t size, bool write)
+access_conf(struct model *model, struct model_access *access)
 {
 	const struct model_tracer *tracer = &model->tracer;
 
-	if (check_present(model, request) != 0 || (write && configure(model, request, data) != 0))
-		return request->status;
-	memset(data, 0, size);
+	if (check_present(model, access->request) != 0 ||
+	    (access->write && configure(model, access->request, access->data) != 0))
+		return access->request->status;
+	memset(access->data, 0, access->size);
 	if (tracer->configured) {
-		prm_set(data, PRM_MTRC_CONF_MODE, PRM_MTRC_MODE_MEMORY);
-		prm_set(data, PRM_MTRC_CONF_LOG_PAGES, tracer->log_pages);
-		prm_set(data, PRM_MTRC_CONF_MKEY, tracer->key);
+		prm_set(access->data, PRM_MTRC_CONF_MODE, PRM_MTRC_MODE_MEMORY);
+		prm_set(access->data, PRM_MTRC_CONF_LOG_PAGES, tracer->log_pages);
+		prm_set(access->data, PRM_MTRC_CONF_MKEY, tracer->key);
 	}
 	return 0;
 }
@@ -203,47 +204,46 @@ control(struct model *model, struct model_request *request, const void *data)
 }
 
 static int
-access_ctrl(struct model *model, struct model_request *request, void *data, size_t size, bool write)
+access_ctrl(struct model *model, struct model_access *access)
 {
 	uint64_t ticks = model_trace_ticks(model);
 
-	if (check_present(model, request) != 0 || (write && control(model, request, data) != 0))
-		return request->status;
-	memset(data, 0, size);
-	prm_set(data, PRM_MTRC_CTRL_STATUS, model->tracer.tracing);
-	prm_set(data, PRM_MTRC_CTRL_ARM, model->tracer.armed);
-	prm_set(data, PRM_MTRC_CTRL_TIME_HIGH, ticks >> 32);
-	prm_set(data, PRM_MTRC_CTRL_TIME_LOW, (uint32_t)ticks);
+	if (check_present(model, access->request) != 0 ||
+	    (access->write && control(model, access->request, access->data) != 0))
+		return access->request->status;
+	memset(access->data, 0, access->size);
+	prm_set(access->data, PRM_MTRC_CTRL_STATUS, model->tracer.tracing);
+	prm_set(access->data, PRM_MTRC_CTRL_ARM, model->tracer.armed);
+	prm_set(access->data, PRM_MTRC_CTRL_TIME_HIGH, ticks >> 32);
+	prm_set(access->data, PRM_MTRC_CTRL_TIME_LOW, (uint32_t)ticks);
 	return 0;
 }
 
 static int
-access_mtim(struct model *model, struct model_request *request, void *data, size_t size UTIL_UNUSED,
-	    bool write)
+access_mtim(struct model *model, struct model_access *access)
 {
 	struct model_tracer *tracer = &model->tracer;
 
 	if (!tracer->has_mtim)
-		return model_refuse(request, PRM_STATUS_BAD_PARAM, "there is no MTIM");
-	if (write && prm_get(data, PRM_MTIM_LEVEL) > PRM_TRACE_ERROR)
-		return model_refuse(request, PRM_STATUS_BAD_PARAM, "no such trace level");
-	if (write) {
-		tracer->mtim_level = prm_get(data, PRM_MTIM_LEVEL);
-		tracer->mtim_mask = prm_get(data, PRM_MTIM_MASK);
+		return model_refuse(access->request, PRM_STATUS_BAD_PARAM, "there is no MTIM");
+	if (access->write && prm_get(access->data, PRM_MTIM_LEVEL) > PRM_TRACE_ERROR)
+		return model_refuse(access->request, PRM_STATUS_BAD_PARAM, "no such trace level");
+	if (access->write) {
+		tracer->mtim_level = prm_get(access->data, PRM_MTIM_LEVEL);
+		tracer->mtim_mask = prm_get(access->data, PRM_MTIM_MASK);
 		tracer->mtim_writes++;
 	}
-	prm_set(data, PRM_MTIM_LEVEL, tracer->mtim_level);
-	prm_set(data, PRM_MTIM_MASK, tracer->mtim_mask);
+	prm_set(access->data, PRM_MTIM_LEVEL, tracer->mtim_level);
+	prm_set(access->data, PRM_MTIM_MASK, tracer->mtim_mask);
 	return 0;
 }
 
 static int
-access_core_dump(struct model *model, struct model_request *request, void *data,
-		 size_t size UTIL_UNUSED, bool write)
+access_core_dump(struct model *model, struct model_access *access)
 {
-	if (!model->tracer.has_core_dump || !write ||
-	    prm_get(data, PRM_CORE_DUMP_TYPE) != PRM_CORE_DUMP_GENERAL)
-		return model_refuse(request, PRM_STATUS_BAD_PARAM, "no such dump");
+	if (!model->tracer.has_core_dump || !access->write ||
+	    prm_get(access->data, PRM_CORE_DUMP_TYPE) != PRM_CORE_DUMP_GENERAL)
+		return model_refuse(access->request, PRM_STATUS_BAD_PARAM, "no such dump");
 	model->tracer.core_dumps++;
 	model_output_core_dump(model);
 	return 0;
@@ -259,8 +259,7 @@ capabilities(const struct model *model, unsigned int type, void *page)
 }
 
 static int
-set_owner(struct model *model, const struct model_arguments *arguments,
-	  struct util_error *error UTIL_UNUSED)
+set_owner(struct model *model, const struct model_arguments *arguments)
 {
 	hand_over(model, arguments->values[0], 0, arguments->values[1]);
 	return 0;

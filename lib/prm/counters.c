@@ -144,7 +144,8 @@ static const struct prm_counter vport_counters[] = {
 	{"tx_vport_multicast_packets", 0xc0, 64}, {"tx_vport_multicast_bytes", 0xc8, 64},
 };
 
-_Static_assert(UTIL_DIM(q_counters) <= PRM_MAX_COUNTERS, "the longest table fits");
+_Static_assert(MAX(UTIL_DIM(q_counters), UTIL_DIM(port_counters)) <= PRM_MAX_COUNTERS,
+	       "the longest tables fit");
 
 const struct prm_counter_table prm_counter_tables[PRM_COUNTER_KINDS] = {
 	[PRM_COUNTERS_Q] = {q_counters, UTIL_DIM(q_counters)},

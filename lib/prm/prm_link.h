@@ -138,6 +138,7 @@ enum {
 enum {
 	PRM_MTCAP_BYTES = 0x10,
 	PRM_MTCAP_SENSORS = PRM_FIELD(0x00, 6, 0),
+	PRM_MTCAP_SENSOR_MAP_64 = 0x08,
 	PRM_MTMP_BYTES = 0x20,
 	PRM_MTMP_SENSOR = PRM_FIELD(0x00, 11, 0),
 	PRM_MTMP_TEMPERATURE = PRM_FIELD(0x04, 15, 0),
@@ -162,6 +163,13 @@ enum {
 	PRM_POWER_SUFFICIENT = 1,
 	PRM_POWER_INSUFFICIENT = 2,
 };
+
+/* The bit of MPEIN's speeds for a PCIe generation. As mlxlink has them, they skip bit 3. */
+static inline uint32_t
+prm_mpein_speed(unsigned int generation)
+{
+	return 1U << (generation < 4 ? generation - 1 : generation);
+}
 
 /* The counters of the port, and of PCIe. prm_counters.h has the tables of their rows. */
 enum {

@@ -90,9 +90,15 @@ kernel_passes(unsigned int opcode)
 static int
 command(struct devx *devx, const struct devx_mailbox *box)
 {
+	int ret;
+
 	if (devx->access == DEVX_KERNEL && !kernel_passes(prm_get(box->in, PRM_CMD_OPCODE)))
 		return -EINVAL;
-	return execute(devx, context_of(devx)->uid, box);
+	ret = execute(devx, context_of(devx)->uid, box);
+	if (ret != -EREMOTEIO || !model_setting(context_of(devx)->host->device, "plain_errno"))
+		return ret;
+	memset(box->out, 0, box->out_size);
+	return -EINVAL;
 }
 
 /* The field of a query, modify or destroy that names an object made by @created_by. */
@@ -405,8 +411,7 @@ devx_open_model(struct devx_model *model, struct devx **devx, struct util_error 
 	if (context == NULL)
 		return util_fail(error, ENOMEM, "no memory for a DevX context");
 	context->devx.ops = &ops;
-	context->devx.access =
-		model_access(model->device) == MODEL_ACCESS_VFIO ? DEVX_VFIO : DEVX_KERNEL;
+	context->devx.access = model_setting(model->device, "access") ? DEVX_VFIO : DEVX_KERNEL;
 	context->devx.is_model = true;
 	context->devx.has_init_segment = true;
 	context->host = model;

@@ -10,6 +10,9 @@
 #define MAX_FRAMES 65536
 #define MAX_FLOWS 32768
 #define MAX_QUEUE_NUMBER 0xffffff
+#define STREAM_BUDGET 1024
+#define STREAM_FLOWS 64
+#define STREAM_PERIOD_NS (5 * NS_PER_MS)
 
 enum {
 	COUNT,
@@ -75,15 +78,13 @@ inject(struct eth_direction *direction, const uint64_t *values)
 }
 
 static int
-run_tx_error(struct model *model, const struct model_arguments *arguments,
-	     UTIL_UNUSED struct util_error *error)
+run_tx_error(struct model *model, const struct model_arguments *arguments)
 {
 	return inject(&model->eth.tx, arguments->values);
 }
 
 static int
-run_rx_error(struct model *model, const struct model_arguments *arguments,
-	     UTIL_UNUSED struct util_error *error)
+run_rx_error(struct model *model, const struct model_arguments *arguments)
 {
 	return inject(&model->eth.rx, arguments->values);
 }
@@ -104,15 +105,15 @@ fail_at_once(struct model *model, enum model_kind kind, uint32_t number, struct 
 }
 
 static int
-run_tx_fatal(struct model *model, const struct model_arguments *arguments, struct util_error *error)
+run_tx_fatal(struct model *model, const struct model_arguments *arguments)
 {
-	return fail_at_once(model, MODEL_SQ, arguments->values[0], error);
+	return fail_at_once(model, MODEL_SQ, arguments->values[0], arguments->error);
 }
 
 static int
-run_rx_fatal(struct model *model, const struct model_arguments *arguments, struct util_error *error)
+run_rx_fatal(struct model *model, const struct model_arguments *arguments)
 {
-	return fail_at_once(model, MODEL_RQ, arguments->values[0], error);
+	return fail_at_once(model, MODEL_RQ, arguments->values[0], arguments->error);
 }
 
 static int
@@ -130,8 +131,7 @@ check_frames(const struct model_arguments *arguments, struct util_error *error)
 }
 
 static int
-run_frames(struct model *model, const struct model_arguments *arguments,
-	   UTIL_UNUSED struct util_error *error)
+run_frames(struct model *model, const struct model_arguments *arguments)
 {
 	struct ether_addr to;
 	struct frame frame;
@@ -148,10 +148,40 @@ run_frames(struct model *model, const struct model_arguments *arguments,
 }
 
 static int
-run_cable(struct model *model, const struct model_arguments *arguments,
-	  UTIL_UNUSED struct util_error *error)
+run_stream(struct model *model, const struct model_arguments *arguments)
 {
-	eth_set_link(model, !arguments->values[0], model->eth.admin_down);
+	model->eth.stream = (typeof(model->eth.stream)){
+		.rate = arguments->values[0],
+		.size = MAX(arguments->values[1], ETH_ZLEN),
+		.since = util_clock_ns(CLOCK_MONOTONIC),
+	};
+	return 0;
+}
+
+uint64_t
+eth_stream(struct model *model, uint64_t now)
+{
+	typeof(model->eth.stream) *stream = &model->eth.stream;
+	uint64_t due = (unsigned __int128)stream->rate * (MAX(now, stream->since) - stream->since) /
+		       NS_PER_SEC;
+	struct frame frame;
+
+	if (stream->rate == 0)
+		return MODEL_NEVER;
+	/* Frames that the model has had no time for are never sent. */
+	for (uint64_t i = MAX(stream->sent, due - MIN(due, STREAM_BUDGET)); i < due; i++) {
+		frame_make(&frame, frame_own_mac, stream->size, i % STREAM_FLOWS);
+		eth_arrive(model, &frame);
+	}
+	stream->sent = due;
+	return now + STREAM_PERIOD_NS;
+}
+
+static int
+run_stall(struct model *model, const struct model_arguments *arguments)
+{
+	model->eth.stalled = arguments->values[0];
+	model_eth_resume(model);
 	return 0;
 }
 
@@ -178,7 +208,8 @@ const struct model_action eth_actions[] = {
 		[FLOWS] = {"flows", MODEL_NUMBER, MAX_FLOWS, 1},
 		[TO] = {"to", MODEL_TEXT},
 	}, check_frames},
-	{"cable", run_cable, 1, {{"plugged", MODEL_FLAG}}},
+	{"rx stream", run_stream, 1, {MODEL_RATE("rate"), {"size", MODEL_NUMBER, ETH_LARGEST_MTU}}},
+	{"tx stall", run_stall, 0, {{"stalled", MODEL_FLAG, 0, true}}},
 	{0},
 };
 /* clang-format on */

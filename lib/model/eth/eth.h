@@ -5,9 +5,12 @@
 #ifndef MODEL_ETH_H
 #define MODEL_ETH_H
 
+#include <linux/if_ether.h>
+
 #include "firmware.h"
 
 #define ETH_LARGEST_MTU 10000
+#define ETH_LOG_L2_ENTRIES 2
 
 enum eth_wire {
 	ETH_WIRE_LOOPBACK,
@@ -51,7 +54,7 @@ struct eth_traffic {
 struct eth_direction {
 	struct eth_injection injection;
 	struct eth_traffic all;
-	struct eth_traffic by_cast[ETH_CASTS];
+	struct eth_traffic uncounted; /* on the wire, and not yet in the port's counters */
 	uint64_t errors;
 	uint64_t injected;
 };
@@ -59,9 +62,15 @@ struct eth_direction {
 struct model_eth {
 	uint64_t wire;
 	uint64_t inline_mode;
+	uint64_t has_l2_table;
 
-	bool unplugged;
-	bool admin_down;
+	bool stalled;
+	struct {
+		uint64_t rate, size, sent, since;
+	} stream;
+	uint8_t l2_table[1 << ETH_LOG_L2_ENTRIES][ETH_ALEN];
+	bool unicast_loopback;
+	bool multicast_loopback;
 	bool roce;
 	bool promiscuous;
 	bool all_multicast;
@@ -76,6 +85,11 @@ struct model_eth {
 	uint64_t unsteered;
 	uint64_t dropped;
 	uint64_t flow_entries;
+	uint64_t loopback;
+	uint64_t loopback_enables;
 };
+
+/* Sends what the SQs hold, after something that stopped them has ended. */
+void model_eth_resume(struct model *model);
 
 #endif /* MODEL_ETH_H */

@@ -13,7 +13,8 @@ static const struct model_opcode opcodes[] = {
 	{PRM_OP_QUERY_VPORT_STATE, 0, 0, eth_query_vport_state},
 	{PRM_OP_QUERY_NIC_VPORT_CONTEXT, 0, PRM_QUERY_VPORT_OUT_BYTES, eth_query_vport},
 	{PRM_OP_MODIFY_NIC_VPORT_CONTEXT, PRM_MODIFY_VPORT_IN_BYTES, 0, eth_modify_vport},
-	{PRM_OP_QUERY_VPORT_COUNTER, 0, PRM_VPORT_COUNTER_OUT_BYTES, eth_query_vport_counters},
+	{PRM_OP_SET_L2_TABLE_ENTRY, PRM_L2_ENTRY_BYTES, 0, eth_change_l2_table},
+	{PRM_OP_DELETE_L2_TABLE_ENTRY, PRM_L2_ENTRY_BYTES, 0, eth_change_l2_table},
 	{PRM_OP_CREATE_TIS, PRM_TIS_COMMAND_BYTES, 0, eth_create_tis},
 	{PRM_OP_DESTROY_TIS, 0, 0, model_handle_destroy, MODEL_TIS},
 	{PRM_OP_CREATE_SQ, PRM_ETH_COMMAND_BYTES, 0, eth_create_sq, MODEL_SQ},
@@ -43,8 +44,6 @@ static const struct model_opcode opcodes[] = {
 
 static const struct model_register registers[] = {
 	{PRM_REG_PMTU, PRM_PMTU_BYTES, eth_access_pmtu},
-	{PRM_REG_PAOS, PRM_PAOS_BYTES, eth_access_paos},
-	{PRM_REG_PTYS, PRM_PTYS_BYTES, eth_access_ptys},
 	{0},
 };
 
@@ -65,6 +64,7 @@ static const struct model_choice inline_modes[] = {
 static const struct model_switch switches[] = {
 	{{"wire", MODEL_CHOICE, 0, ETH_WIRE_LOOPBACK, wires}, MODEL_AT(eth.wire)},
 	{{"inline", MODEL_CHOICE, 0, PRM_INLINE_NONE, inline_modes}, MODEL_AT(eth.inline_mode)},
+	{{"l2_table", MODEL_FLAG}, MODEL_AT(eth.has_l2_table)},
 	{{0}},
 };
 
@@ -81,6 +81,8 @@ static const struct model_tally tallies[] = {
 	{"rx_unsteered", MODEL_AT(eth.unsteered)},
 	{"frames_dropped", MODEL_AT(eth.dropped)},
 	{"flow_entries", MODEL_AT(eth.flow_entries)},
+	{"local_lb", MODEL_AT(eth.loopback)},
+	{"local_lb_enables", MODEL_AT(eth.loopback_enables)},
 	{"port_mtu", MODEL_AT(eth.port_mtu)},
 	{0},
 };
@@ -94,6 +96,8 @@ static const struct {
 	{PRM_CAP_PAGE_GENERAL, PRM_CAP_ETH_OFFLOADS, 1},
 	{PRM_CAP_PAGE_GENERAL, PRM_CAP_NIC_FLOW_TABLE, 1},
 	{PRM_CAP_PAGE_GENERAL, PRM_CAP_VPORT_COUNTERS, 1},
+	{PRM_CAP_PAGE_GENERAL, PRM_CAP_DISABLE_UNICAST_LOOPBACK, 1},
+	{PRM_CAP_PAGE_GENERAL, PRM_CAP_DISABLE_MULTICAST_LOOPBACK, 1},
 	{PRM_CAP_PAGE_GENERAL, PRM_CAP_CQ_MODERATION, 1},
 	{PRM_CAP_PAGE_GENERAL, PRM_CAP_LOG_MAX_RQ, ETH_LOG_MAX_OBJECTS},
 	{PRM_CAP_PAGE_GENERAL, PRM_CAP_LOG_MAX_SQ, ETH_LOG_MAX_OBJECTS},
@@ -136,6 +140,10 @@ capabilities(const struct model *model, unsigned int type, void *page)
 	for (size_t i = 0; i < UTIL_DIM(fixed_capabilities); i++)
 		if (fixed_capabilities[i].page == type)
 			prm_set(page, fixed_capabilities[i].field, fixed_capabilities[i].value);
+	if (type == PRM_CAP_PAGE_GENERAL && model->eth.has_l2_table) {
+		prm_set(page, PRM_CAP_ESWITCH_MANAGER, 1);
+		prm_set(page, PRM_CAP_LOG_MAX_L2_TABLE, ETH_LOG_L2_ENTRIES);
+	}
 	if (type == PRM_CAP_PAGE_ETHERNET)
 		prm_set(page, PRM_ETH_CAP_INLINE, inline_capabilities[model->eth.inline_mode]);
 }
@@ -145,13 +153,27 @@ reset(struct model *model)
 {
 	struct model_eth *eth = &model->eth;
 
-	eth->admin_down = eth->roce = eth->promiscuous = eth->all_multicast = false;
+	eth->roce = eth->promiscuous = eth->all_multicast = eth->stalled = false;
+	eth->loopback = eth->unicast_loopback = eth->multicast_loopback = false;
+	memset(eth->l2_table, 0, sizeof(eth->l2_table));
 	eth->port_mtu = eth->vport_mtu = DEFAULT_MTU;
+}
+
+/* Finding a counter by its name is too slow to do for each frame. */
+static void
+grow(struct model *model)
+{
+	struct model_eth *eth = &model->eth;
+
+	model_count_wire(model, false, eth->rx.uncounted.packets, eth->rx.uncounted.bytes);
+	model_count_wire(model, true, eth->tx.uncounted.packets, eth->tx.uncounted.bytes);
+	eth->rx.uncounted = eth->tx.uncounted = (struct eth_traffic){0};
 }
 
 static uint64_t
 poll_queues(struct model *model, uint64_t now)
 {
+	uint64_t stream_due = eth_stream(model, now);
 	bool watching = false, busy = false;
 	struct eth_queue *queue;
 
@@ -173,7 +195,7 @@ poll_queues(struct model *model, uint64_t now)
 		return now;
 	}
 	if (!watching)
-		return MODEL_NEVER;
+		return stream_due;
 	/* The longer the queues have been idle, the less often they are looked at. */
 	return now + MIN(MOST_PAUSE_NS, LEAST_PAUSE_NS + (now - model->eth.last_busy) / 16);
 }
@@ -195,6 +217,7 @@ const struct model_part model_eth_part = {
 	.tallies = tallies,
 	.capabilities = capabilities,
 	.reset = reset,
+	.grow = grow,
 	.poll = poll_queues,
 	.doorbell = doorbell,
 };

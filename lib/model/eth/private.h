@@ -41,9 +41,14 @@ struct eth_arrival {
 	bool hashed_l4;
 };
 
+static inline void
+eth_add(struct eth_traffic *traffic, const struct frame *frame)
+{
+	traffic->packets++;
+	traffic->bytes += frame->length;
+}
+
 typedef int eth_handler(struct model *model, struct model_request *request);
-typedef int eth_accessor(struct model *model, struct model_request *request, void *data,
-			 size_t size, bool write);
 
 /* queues.c */
 eth_handler eth_create_sq, eth_create_rq, eth_modify_queue, eth_query_queue, eth_create_tis;
@@ -80,15 +85,18 @@ eth_handler eth_create_table, eth_modify_table, eth_destroy_table, eth_set_root,
 bool eth_steer(struct model *model, struct eth_arrival *arrival);
 
 /* vport.c */
-eth_handler eth_query_vport_state, eth_query_vport, eth_modify_vport, eth_query_vport_counters;
-eth_accessor eth_access_pmtu, eth_access_paos, eth_access_ptys;
-bool eth_link_up(const struct model *model);
-void eth_set_link(struct model *model, bool unplugged, bool admin_down);
+eth_handler eth_query_vport_state, eth_query_vport, eth_modify_vport, eth_change_l2_table;
+int eth_access_pmtu(struct model *model, struct model_access *access);
 bool eth_fits_mtu(const struct model *model, size_t length);
-void eth_count(struct eth_direction *direction, const struct frame *frame);
+/* Whether the port hands the frame to this function. */
+bool eth_is_for_us(const struct model *model, const struct frame *frame);
+/* Counts a frame that passes the wire and the vport. */
+void eth_count(struct model *model, bool sent, const struct frame *frame);
 
 /* actions.c */
 extern const struct model_action eth_actions[];
+/* Lets the frames of `rx stream` arrive, and returns when the next are due. */
+uint64_t eth_stream(struct model *model, uint64_t now);
 /* Counts a packet of @queue, and returns how it is to fail, if it is. */
 const struct eth_failure *eth_injected(struct eth_direction *direction,
 				       const struct eth_queue *queue);

@@ -138,6 +138,10 @@ eth_modify_queue(struct model *model, struct model_request *request)
 				    "the queue is not in the state given");
 	if (!may_move(queue->state, to))
 		return model_refuse(request, PRM_STATUS_BAD_PARAM, "no such queue transition");
+	if (request->kind == MODEL_RQ && queue->state == PRM_ETH_QUEUE_RESET &&
+	    eth_queue_pending(model, queue) != 0)
+		return model_refuse(request, PRM_STATUS_BAD_RESOURCE_STATE,
+				    "an RQ's doorbell record must be 0 as it leaves reset");
 	if (request->kind == MODEL_RQ && prm_get(request->in, PRM_MODIFY_RQ_VLAN_KEEP))
 		prm_set(queue->context, PRM_RQ_VLAN_KEEP,
 			prm_get(context_of(request), PRM_RQ_VLAN_KEEP));
@@ -156,6 +160,8 @@ eth_query_queue(struct model *model, struct model_request *request)
 	memcpy(context, queue->context, sizeof(queue->context));
 	prm_set(context, PRM_ETH_QUEUE_STATE, queue->state);
 	prm_set(context + PRM_ETH_QUEUE_WQ_AT, PRM_WQ_HW_COUNTER, queue->consumer);
+	prm_set(context + PRM_ETH_QUEUE_WQ_AT, PRM_WQ_SW_COUNTER,
+		(uint16_t)(queue->consumer + eth_queue_pending(model, queue)));
 	return 0;
 }
 
@@ -200,7 +206,7 @@ eth_queue_complete_in_error(struct model *model, struct eth_queue *queue,
 		.hw_syndrome = failure->hw_syndrome,
 		.wqe_opcode = wqe_opcode,
 		.wqe_counter = queue->consumer,
-		.queue = queue->object.id,
+		.queue = responder ? 0 : queue->object.id,
 		.user_index = prm_get(queue->context, PRM_ETH_QUEUE_USER_INDEX),
 		.counter_set = responder ? prm_get(queue->context, PRM_RQ_COUNTER_SET) : 0,
 	};

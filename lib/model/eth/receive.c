@@ -17,10 +17,17 @@ eth_arrive(struct model *model, const struct frame *frame)
 {
 	struct eth_arrival arrival = {.frame = frame};
 
-	if (!eth_link_up(model) || !eth_fits_mtu(model, frame->length)) {
+	if (!model->link.up || !eth_fits_mtu(model, frame->length)) {
 		model->eth.dropped++;
+		model_count(model, "rx_oversize_pkts_phy", 0, model->link.up);
 		return;
 	}
+	if (!eth_is_for_us(model, frame)) {
+		model->eth.dropped++;
+		eth_add(&model->eth.rx.uncounted, frame);
+		return;
+	}
+	eth_count(model, false, frame);
 	frame_parse(frame, &arrival.headers);
 	if (!eth_steer(model, &arrival)) {
 		model->eth.unsteered++;
@@ -105,7 +112,7 @@ deliver(struct model *model, struct eth_queue *rq, const struct eth_arrival *arr
 		return failure;
 	describe(arrival, cqe);
 	prm_set(cqe, PRM_CQE_BYTE_COUNT, frame->length);
-	eth_count(&model->eth.rx, arrival->frame);
+	eth_add(&model->eth.rx.all, arrival->frame);
 	eth_queue_complete(model, rq, cqe);
 	return NULL;
 }

@@ -136,15 +136,17 @@ build_frame(struct model *model, const struct eth_queue *sq, const struct wqe *w
 static void
 transmit(struct model *model, struct frame *frame)
 {
-	if (!eth_link_up(model)) {
+	if (!model->link.up) {
 		model->eth.dropped++;
+		model_count(model, "tx_discards_phy", 0, 1);
 		return;
 	}
 	if (frame->length < ETH_ZLEN) {
 		memset(frame->bytes + frame->length, 0, ETH_ZLEN - frame->length);
 		frame->length = ETH_ZLEN;
 	}
-	eth_count(&model->eth.tx, frame);
+	eth_add(&model->eth.tx.all, frame);
+	eth_count(model, true, frame);
 	if (model->eth.wire == ETH_WIRE_LOOPBACK)
 		eth_arrive(model, frame);
 }
@@ -187,8 +189,12 @@ execute(struct model *model, struct eth_queue *sq, const struct wqe *wqe)
 static bool
 may_take(struct model *model, const struct eth_queue *sq)
 {
-	return sq->state == PRM_ETH_QUEUE_READY ||
-	       (sq->flushing && model_cq_has_room(model, sq->cq));
+	if (sq->state != PRM_ETH_QUEUE_READY)
+		return sq->flushing && model_cq_has_room(model, sq->cq);
+	/* An SQ with no TIS sends nothing to the wire, so pause does not hold it up. */
+	if (prm_get(sq->context, PRM_SQ_TIS_COUNT) != 0 && model_is_paused(model))
+		return false;
+	return !(model->eth.stalled && sq->in_umem);
 }
 
 bool
@@ -212,4 +218,12 @@ eth_send(struct model *model, struct eth_queue *sq, unsigned int budget)
 		pending -= wqe.blocks;
 	}
 	return taken > 0;
+}
+
+void
+model_eth_resume(struct model *model)
+{
+	for (struct eth_queue *sq = model_object_first(model, MODEL_SQ); sq != NULL;
+	     sq = model_object_next(sq))
+		eth_send(model, sq, 1U << sq->log_size);
 }

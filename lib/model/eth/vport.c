@@ -1,29 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The vport and the physical port: address, MTU, link and traffic counts. */
+/* The vport: its address, its MTU, its loopback and its traffic counts. */
 
 #include "private.h"
 
 #define GUID UINT64_C(0x006e69fffe630001)
 #define LEAST_MTU 68
-#define SPEED_MBPS 100000
-
-bool
-eth_link_up(const struct model *model)
-{
-	return !model->eth.unplugged && !model->eth.admin_down;
-}
-
-void
-eth_set_link(struct model *model, bool unplugged, bool admin_down)
-{
-	bool was_up = eth_link_up(model);
-
-	model->eth.unplugged = unplugged;
-	model->eth.admin_down = admin_down;
-	if (eth_link_up(model) != was_up)
-		model_raise_port_event(model, !was_up);
-}
 
 bool
 eth_fits_mtu(const struct model *model, size_t length)
@@ -31,22 +13,45 @@ eth_fits_mtu(const struct model *model, size_t length)
 	return length + ETH_FCS_LEN <= model->eth.port_mtu;
 }
 
-void
-eth_count(struct eth_direction *direction, const struct frame *frame)
+bool
+eth_is_for_us(const struct model *model, const struct frame *frame)
 {
-	struct eth_traffic *traffic = &direction->by_cast[frame_cast(frame)];
+	const struct model_eth *eth = &model->eth;
 
-	traffic->packets++;
-	traffic->bytes += frame->length;
-	direction->all.packets++;
-	direction->all.bytes += frame->length;
+	if (!eth->has_l2_table || eth->promiscuous || frame_cast(frame) != ETH_UNICAST)
+		return true;
+	for (size_t i = 0; i < UTIL_DIM(eth->l2_table); i++)
+		if (memcmp(eth->l2_table[i], frame->bytes, ETH_ALEN) == 0)
+			return true;
+	return false;
+}
+
+int
+eth_change_l2_table(struct model *model, struct model_request *request)
+{
+	uint32_t index = prm_get(request->in, PRM_L2_ENTRY_INDEX);
+
+	if (!model->eth.has_l2_table || request->uid != 0 || index >= UTIL_DIM(model->eth.l2_table))
+		return model_refuse(request, PRM_STATUS_BAD_PARAM, "no such L2 table entry");
+	memset(model->eth.l2_table[index], 0, ETH_ALEN);
+	if (request->opcode == PRM_OP_SET_L2_TABLE_ENTRY)
+		memcpy(model->eth.l2_table[index],
+		       (const uint8_t *)request->in + PRM_L2_ENTRY_MAC_AT, ETH_ALEN);
+	return 0;
+}
+
+void
+eth_count(struct model *model, bool sent, const struct frame *frame)
+{
+	eth_add(&(sent ? &model->eth.tx : &model->eth.rx)->uncounted, frame);
+	model_count_vport(model, sent, frame_cast(frame), 1, frame->length);
 }
 
 int
 eth_query_vport_state(struct model *model, struct model_request *request)
 {
 	prm_set(request->out, PRM_VPORT_ADMIN_UP, 1);
-	prm_set(request->out, PRM_VPORT_UP, eth_link_up(model));
+	prm_set(request->out, PRM_VPORT_UP, model->link.up);
 	return 0;
 }
 
@@ -56,6 +61,8 @@ eth_query_vport(struct model *model, struct model_request *request)
 	uint8_t *context = (uint8_t *)request->out + PRM_QUERY_VPORT_CONTEXT_AT;
 
 	prm_set(context, PRM_VPORT_INLINE_MODE, model->eth.inline_mode);
+	prm_set(context, PRM_VPORT_NO_UNICAST_LOOPBACK, !model->eth.unicast_loopback);
+	prm_set(context, PRM_VPORT_NO_MULTICAST_LOOPBACK, !model->eth.multicast_loopback);
 	prm_set(context, PRM_VPORT_ROCE, model->eth.roce);
 	prm_set(context, PRM_VPORT_MTU, model->eth.vport_mtu);
 	prm_set64(context, PRM_VPORT_SYSTEM_GUID_64, GUID);
@@ -67,7 +74,20 @@ eth_query_vport(struct model *model, struct model_request *request)
 	return 0;
 }
 
-/* With no switch in front of it, the vport hears everything, whatever its lists and modes say. */
+static void
+change_loopback(struct model_eth *eth, const void *in, const void *context)
+{
+	bool was_on = eth->loopback;
+
+	if (prm_get(in, PRM_MODIFY_VPORT_UNICAST_LOOPBACK))
+		eth->unicast_loopback = !prm_get(context, PRM_VPORT_NO_UNICAST_LOOPBACK);
+	if (prm_get(in, PRM_MODIFY_VPORT_MULTICAST_LOOPBACK))
+		eth->multicast_loopback = !prm_get(context, PRM_VPORT_NO_MULTICAST_LOOPBACK);
+	eth->loopback = eth->unicast_loopback || eth->multicast_loopback;
+	eth->loopback_enables += eth->loopback && !was_on;
+}
+
+/* With no e-switch in front of it, the vport hears everything, whatever its lists say. */
 int
 eth_modify_vport(struct model *model, struct model_request *request)
 {
@@ -77,6 +97,7 @@ eth_modify_vport(struct model *model, struct model_request *request)
 	    request->in_size < PRM_MODIFY_VPORT_IN_BYTES + prm_get(context, PRM_VPORT_LIST_SIZE) *
 								   PRM_VPORT_LIST_ENTRY_BYTES)
 		return model_refuse(request, PRM_STATUS_BAD_INPUT_LENGTH, "the vport list is cut");
+	change_loopback(&model->eth, request->in, context);
 	if (prm_get(request->in, PRM_MODIFY_VPORT_MTU))
 		model->eth.vport_mtu = prm_get(context, PRM_VPORT_MTU);
 	if (prm_get(request->in, PRM_MODIFY_VPORT_ROCE))
@@ -89,56 +110,17 @@ eth_modify_vport(struct model *model, struct model_request *request)
 }
 
 int
-eth_query_vport_counters(struct model *model, struct model_request *request)
+eth_access_pmtu(struct model *model, struct model_access *access)
 {
-	uint8_t *at = (uint8_t *)request->out + PRM_VPORT_TRAFFIC_AT;
+	unsigned int mtu = prm_get(access->data, PRM_PMTU_ADMIN);
 
-	for (unsigned int cast = 0; cast < ETH_CASTS; cast++, at += PRM_VPORT_TRAFFIC_BYTES) {
-		prm_set64(at, PRM_VPORT_RX_PACKETS_64, model->eth.rx.by_cast[cast].packets);
-		prm_set64(at, PRM_VPORT_RX_BYTES_64, model->eth.rx.by_cast[cast].bytes);
-		prm_set64(at, PRM_VPORT_TX_PACKETS_64, model->eth.tx.by_cast[cast].packets);
-		prm_set64(at, PRM_VPORT_TX_BYTES_64, model->eth.tx.by_cast[cast].bytes);
-	}
-	return 0;
-}
-
-int
-eth_access_pmtu(struct model *model, struct model_request *request, void *data,
-		UTIL_UNUSED size_t size, bool write)
-{
-	unsigned int mtu = prm_get(data, PRM_PMTU_ADMIN);
-
-	if (write && (mtu < LEAST_MTU || mtu > ETH_LARGEST_MTU))
-		return model_refuse(request, PRM_STATUS_BAD_PARAM, "the MTU is out of range");
-	if (write)
+	if (access->write && (mtu < LEAST_MTU || mtu > ETH_LARGEST_MTU))
+		return model_refuse(access->request, PRM_STATUS_BAD_PARAM,
+				    "the MTU is out of range");
+	if (access->write)
 		model->eth.port_mtu = mtu;
-	prm_set(data, PRM_PMTU_MAX, ETH_LARGEST_MTU);
-	prm_set(data, PRM_PMTU_ADMIN, model->eth.port_mtu);
-	prm_set(data, PRM_PMTU_OPERATIONAL, model->eth.port_mtu);
-	return 0;
-}
-
-int
-eth_access_paos(struct model *model, UTIL_UNUSED struct model_request *request, void *data,
-		UTIL_UNUSED size_t size, bool write)
-{
-	if (write && prm_get(data, PRM_PAOS_SET_ADMIN))
-		eth_set_link(model, model->eth.unplugged,
-			     prm_get(data, PRM_PAOS_ADMIN) != PRM_PAOS_UP);
-	prm_set(data, PRM_PAOS_ADMIN, model->eth.admin_down ? PRM_PAOS_DOWN : PRM_PAOS_UP);
-	prm_set(data, PRM_PAOS_OPERATIONAL, eth_link_up(model) ? PRM_PAOS_UP : PRM_PAOS_DOWN);
-	return 0;
-}
-
-int
-eth_access_ptys(struct model *model, UTIL_UNUSED struct model_request *request, void *data,
-		UTIL_UNUSED size_t size, UTIL_UNUSED bool write)
-{
-	bool up = eth_link_up(model);
-
-	prm_set(data, PRM_PTYS_SUPPORTED, PRM_PTYS_100G_CR4);
-	prm_set(data, PRM_PTYS_ADMIN, PRM_PTYS_100G_CR4);
-	prm_set(data, PRM_PTYS_OPERATIONAL, up ? PRM_PTYS_100G_CR4 : 0);
-	prm_set(data, PRM_PTYS_RATE, up ? SPEED_MBPS / PRM_PTYS_RATE_MBPS : 0);
+	prm_set(access->data, PRM_PMTU_MAX, ETH_LARGEST_MTU);
+	prm_set(access->data, PRM_PMTU_ADMIN, model->eth.port_mtu);
+	prm_set(access->data, PRM_PMTU_OPERATIONAL, model->eth.port_mtu);
 	return 0;
 }
