@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "devx_private.h"
 
@@ -25,12 +26,36 @@ devx_memory_register(struct devx *devx, struct devx_memory *memory, void *addres
 	return ret;
 }
 
+/*
+ * libmlx5's VFIO provider describes a umem as one page that is large enough for it, and the device
+ * takes the offset within a page from the address. So memory must start where such a page would.
+ */
+static void *
+map_aligned(size_t size)
+{
+	size_t page = getpagesize(), length = roundup(size, page), alignment = page, skipped;
+	uint8_t *room, *start;
+
+	while (alignment < length)
+		alignment *= 2;
+	room = mmap(NULL, length + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		    -1, 0);
+	if (room == MAP_FAILED)
+		return room;
+	skipped = -(uintptr_t)room % alignment;
+	start = room + skipped;
+	if (skipped != 0)
+		munmap(room, skipped);
+	munmap(start + length, alignment - skipped);
+	/* The poll step must never wait for a page fault. */
+	return memset(start, 0, size);
+}
+
 int
 devx_memory_alloc(struct devx *devx, struct devx_memory *memory, size_t size,
 		  struct util_error *error)
 {
-	void *address = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	void *address = map_aligned(size);
 	int ret;
 
 	*memory = (struct devx_memory){0};

@@ -66,9 +66,12 @@ def forwards_and_heals(guest, app):
 def test_testpmd_takes_the_kernels_traffic_and_gives_it_back(guest):
     guest.reset()
     netdev = guest.link_up()
+    guest.check(f"ip link set {netdev} address 02:12:34:56:78:9a")
     guest.hugepages(80)
     app = Testpmd(guest, f"dev={guest.pci},port=data,interval_ms=100", hugepages=True)
-    assert guest.check(f"cat /sys/class/net/{netdev}/address").strip().upper() in app.process.output
+    assert "02:12:34:56:78:9A" in app.process.output
+    assert guest.tallies()["largest_key_page"] >= 2 << 20
+    guest.check(f"ip link set {netdev} address $(ethtool -P {netdev} | cut -d' ' -f3)")
     forwards_and_heals(guest, app)
     assert netdev_packets(guest, netdev) == 0
 

@@ -76,6 +76,9 @@ libmlx5_uar_alloc(struct devx *devx, struct devx_uar *uar, void **handle)
 
 	errno = 0;
 	allocated = mlx5dv_devx_alloc_uar(devx->context, MLX5DV_UAR_ALLOC_TYPE_NC);
+	/* A kernel without dynamic UARs has only the write-combining kind. */
+	if (allocated == NULL)
+		allocated = mlx5dv_devx_alloc_uar(devx->context, MLX5DV_UAR_ALLOC_TYPE_BF);
 	if (allocated == NULL)
 		return -libmlx5_errno();
 	*uar = (struct devx_uar){allocated->page_id, allocated->base_addr};

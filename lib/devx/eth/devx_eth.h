@@ -83,6 +83,7 @@ int devx_eth_queue_destroy(struct devx_eth_queue *queue);
 int devx_eth_queue_state(struct devx_eth_queue *queue, struct util_error *error);
 /* From any state. The device then starts again at the first WQE, but the CQ keeps its place. */
 int devx_eth_queue_reset(struct devx_eth_queue *queue, struct util_error *error);
+/* It zeroes the doorbell record, as the device requires: post WQEs only afterwards. */
 int devx_eth_queue_ready(struct devx_eth_queue *queue, struct util_error *error);
 
 /* In the order of their priority. A packet whose kind is not hashed falls to a later one. */

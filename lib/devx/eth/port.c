@@ -3,18 +3,21 @@
 /* The port as a whole: what it can do, its link and MTU, and its packet memory. */
 
 #include <errno.h>
-#include <infiniband/verbs.h>
+#include <glob.h>
+#include <netinet/ether.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "../backend/libmlx5.h"
 #include "private.h"
 
-#define PORT 1
 /* What ConnectX ports allow. The register that says so is not for a DevX context to read. */
 #define USUAL_MAX_MTU 10000
 
 struct devx_eth_region {
 	struct devx_eth *eth;
-	struct devx_memory memory;
+	struct ibv_mr *mr;
+	struct devx_memory memory; /* on a device that has no verbs */
 };
 
 static int
@@ -30,7 +33,7 @@ static int
 port_register(struct devx *devx, enum prm_register id, bool write, void *data, size_t size,
 	      struct util_error *error)
 {
-	prm_set(data, PRM_PORT_NUMBER, PORT);
+	prm_set(data, PRM_PORT_NUMBER, PRM_LOCAL_PORT);
 	return devx_driver_register(devx, id, write, data, size, error);
 }
 
@@ -47,6 +50,36 @@ inline_mode(const uint8_t *caps, const uint8_t *vport)
 	}
 }
 
+static bool
+is_in_switchdev(struct ibv_context *context)
+{
+	struct mlx5dv_port port = {0};
+
+	/* Linux names the port's vport only in that mode. */
+	return mlx5dv_query_port(context, PRM_LOCAL_PORT, &port) == 0 &&
+	       (port.flags & MLX5DV_QUERY_PORT_VPORT);
+}
+
+/* Firmware knows the address that the netdev began with, and only the kernel its present one. */
+static void
+read_netdev_mac(const struct ibv_context *context, uint8_t mac[DEVX_MAC_BYTES])
+{
+	char pattern[sizeof(context->device->ibdev_path) + 32], text[32];
+	struct ether_addr address;
+	FILE *file = NULL;
+	glob_t found;
+
+	snprintf(pattern, sizeof(pattern), "%s/device/net/*/address", context->device->ibdev_path);
+	if (glob(pattern, 0, NULL, &found) == 0)
+		file = fopen(found.gl_pathv[0], "re");
+	globfree(&found);
+	if (file == NULL)
+		return;
+	if (fgets(text, sizeof(text), file) != NULL && ether_aton_r(text, &address) != NULL)
+		memcpy(mac, &address, DEVX_MAC_BYTES);
+	fclose(file);
+}
+
 int
 devx_eth_describe(struct devx *devx, struct devx_eth_info *info, struct util_error *error)
 {
@@ -58,6 +91,12 @@ devx_eth_describe(struct devx *devx, struct devx_eth_info *info, struct util_err
 	if (devx_cap(devx, PRM_CAP_PORT_TYPE) != PRM_PORT_TYPE_ETHERNET ||
 	    !devx_cap(devx, PRM_CAP_ETH_OFFLOADS) || !devx_cap(devx, PRM_CAP_NIC_FLOW_TABLE))
 		return util_fail(error, EOPNOTSUPP, "the device has no Ethernet port");
+	/* Each SQ would need a rule in the e-switch, or its packets would never reach the wire. */
+	if (!eth_drives(devx) && is_in_switchdev(devx->context))
+		return util_fail(
+			error, EOPNOTSUPP,
+			"the device is in switchdev mode: use one of its virtual functions, "
+			"or net_mlx5 with attach=");
 	prm_set(pmtu, PRM_PMTU_MAX, USUAL_MAX_MTU);
 	ret = devx_query_caps(devx, PRM_CAP_PAGE_ETHERNET, caps, error);
 	if (ret == 0)
@@ -81,14 +120,42 @@ devx_eth_describe(struct devx *devx, struct devx_eth_info *info, struct util_err
 		.rss_table_size = MIN(1U << log_table, DEVX_RSS_TABLE_SIZE),
 	};
 	memcpy(info->mac, vport + PRM_VPORT_MAC_AT, sizeof(info->mac));
+	if (!eth_drives(devx))
+		read_netdev_mac(devx->context, info->mac);
 	return 0;
+}
+
+/*
+ * Packet memory is registered through verbs, in a protection domain that the queues share. Unlike a
+ * key on a umem, such a key has huge pages wherever a mempool begins and ends within them.
+ */
+static int
+create_pd(struct devx_eth *eth, struct util_error *error)
+{
+	struct devx *devx = eth->devx;
+	struct mlx5dv_pd numbered = {0};
+	struct mlx5dv_obj object = {.pd.out = &numbered};
+	int ret = -ENODEV;
+
+	if (devx->context == NULL)
+		return devx_pd(devx, &eth->pd, error);
+	devx_begin(devx, PRM_OP_ALLOC_PD);
+	if (!libmlx5_would_hang(devx)) {
+		errno = 0;
+		object.pd.in = eth->verbs_pd = ibv_alloc_pd(devx->context);
+		ret = eth->verbs_pd == NULL
+			      ? -libmlx5_errno()
+			      : libmlx5_result(mlx5dv_init_obj(&object, MLX5DV_OBJ_PD));
+	}
+	eth->pd = numbered.pdn;
+	return devx_end(devx, ret, NULL, error);
 }
 
 static int
 create_shared(struct devx_eth *eth, struct util_error *error)
 {
 	uint8_t domain[PRM_CMD_BYTES] = {0}, tis[PRM_TIS_COMMAND_BYTES] = {0};
-	int ret = devx_pd(eth->devx, &eth->pd, error);
+	int ret = create_pd(eth, error);
 
 	if (ret == 0)
 		ret = devx_uar(eth->devx, &eth->uar, error);
@@ -102,14 +169,33 @@ create_shared(struct devx_eth *eth, struct util_error *error)
 	return devx_object_create(eth->devx, &eth->tis, tis, sizeof(tis), error);
 }
 
-static int
-raise_link(struct devx *devx, struct util_error *error)
+/* Like Linux, this ignores a refusal: a virtual function has no say over the link. */
+static void
+raise_link(struct devx *devx)
 {
 	uint8_t paos[PRM_PAOS_BYTES] = {0};
+	struct util_error ignored;
 
 	prm_set(paos, PRM_PAOS_ADMIN, PRM_PAOS_UP);
 	prm_set(paos, PRM_PAOS_SET_ADMIN, 1);
-	return port_register(devx, PRM_REG_PAOS, true, paos, sizeof(paos), error);
+	port_register(devx, PRM_REG_PAOS, true, paos, sizeof(paos), &ignored);
+}
+
+/* Sets the port's one entry in the L2 table, or with NULL deletes it. */
+static int
+set_l2_entry(struct devx_eth *eth, const uint8_t *mac, struct util_error *error)
+{
+	uint8_t in[PRM_L2_ENTRY_BYTES] = {0}, out[PRM_CMD_BYTES];
+	int ret;
+
+	prm_set(in, PRM_CMD_OPCODE,
+		mac != NULL ? PRM_OP_SET_L2_TABLE_ENTRY : PRM_OP_DELETE_L2_TABLE_ENTRY);
+	if (mac != NULL)
+		memcpy(in + PRM_L2_ENTRY_MAC_AT, mac, DEVX_MAC_BYTES);
+	ret = devx_driver_command(eth->devx, in, sizeof(in), out, sizeof(out), error);
+	if (ret == 0)
+		eth->has_l2_entry = mac != NULL;
+	return ret;
 }
 
 int
@@ -128,7 +214,7 @@ devx_eth_open(struct devx *devx, struct devx_eth **result, struct util_error *er
 	if (ret == 0)
 		ret = create_shared(eth, error);
 	if (ret == 0 && eth_drives(devx))
-		ret = raise_link(devx, error);
+		raise_link(devx);
 	if (ret < 0)
 		devx_eth_close(eth, &unused);
 	else
@@ -139,10 +225,19 @@ devx_eth_open(struct devx *devx, struct devx_eth **result, struct util_error *er
 int
 devx_eth_close(struct devx_eth *eth, struct util_error *error)
 {
+	struct devx *devx = eth->devx;
+	struct util_error ignored;
 	int ret = 0;
 
-	devx_object_destroy(eth->devx, &eth->tis, eth_leftover(eth));
-	devx_object_destroy(eth->devx, &eth->domain, eth_leftover(eth));
+	if (eth->has_l2_entry)
+		set_l2_entry(eth, NULL, &ignored);
+	devx_object_destroy(devx, &eth->tis, eth_leftover(eth));
+	devx_object_destroy(devx, &eth->domain, eth_leftover(eth));
+	if (eth->verbs_pd != NULL && !libmlx5_would_hang(devx)) {
+		devx_begin(devx, PRM_OP_DEALLOC_PD);
+		devx_end_destroy(devx, libmlx5_result(ibv_dealloc_pd(eth->verbs_pd)),
+				 eth_leftover(eth));
+	}
 	if (eth_leftover(eth) == NULL)
 		ret = util_fail(error, EIO, "%s", eth->leftover.text);
 	free(eth);
@@ -158,7 +253,7 @@ kernel_speed(struct ibv_context *context)
 	struct ibv_port_attr port;
 	unsigned int speed, width;
 
-	if (ibv_query_port(context, PORT, &port) != 0)
+	if (ibv_query_port(context, PRM_LOCAL_PORT, &port) != 0)
 		return 0;
 	speed = ffs(port.active_speed) - 1;
 	width = ffs(port.active_width) - 1;
@@ -249,9 +344,21 @@ eth_set_vport_filter(struct devx_eth *eth, const struct devx_eth_steering *steer
 {
 	uint8_t in[PRM_MODIFY_VPORT_IN_BYTES + PRM_VPORT_LIST_ENTRY_BYTES] = {0};
 	uint8_t *vport = in + PRM_MODIFY_VPORT_CONTEXT_AT;
+	int ret = 0;
 
 	if (!eth_drives(eth->devx))
 		return 0;
+	/* A port that has this table passes unicast only to the function that entered the address.
+	 */
+	if (devx_cap(eth->devx, PRM_CAP_ESWITCH_MANAGER) &&
+	    devx_cap(eth->devx, PRM_CAP_LOG_MAX_L2_TABLE)) {
+		if (eth->has_l2_entry)
+			ret = set_l2_entry(eth, NULL, error);
+		if (ret == 0)
+			ret = set_l2_entry(eth, steering->mac, error);
+	}
+	if (ret < 0)
+		return ret;
 	prm_set(in, PRM_MODIFY_VPORT_PROMISCUOUS, 1);
 	prm_set(vport, PRM_VPORT_PROMISCUOUS, steering->promiscuous);
 	prm_set(vport, PRM_VPORT_ALL_MULTICAST, steering->all_multicast);
@@ -259,6 +366,23 @@ eth_set_vport_filter(struct devx_eth *eth, const struct devx_eth_steering *steer
 	prm_set(vport, PRM_VPORT_LIST_SIZE, 1);
 	memcpy(vport + PRM_VPORT_LIST_MAC_AT, steering->mac, sizeof(steering->mac));
 	return modify_vport(eth->devx, in, sizeof(in), error);
+}
+
+static int
+register_mr(struct devx_eth_region *region, void *start, size_t length, struct util_error *error)
+{
+	struct devx *devx = region->eth->devx;
+	int ret;
+
+	devx_begin(devx, PRM_OP_CREATE_MKEY);
+	errno = ENODEV;
+	if (!libmlx5_would_hang(devx))
+		region->mr =
+			ibv_reg_mr(region->eth->verbs_pd, start, length, IBV_ACCESS_LOCAL_WRITE);
+	ret = devx_end(devx, region->mr != NULL ? 0 : -libmlx5_errno(), NULL, error);
+	if (ret == -ENOMEM)
+		return util_fail(error, ENOMEM, "%s (see the limit on locked memory)", error->text);
+	return ret;
 }
 
 int
@@ -271,14 +395,18 @@ devx_eth_register(struct devx_eth *eth, void *start, size_t length, struct devx_
 	if (region == NULL)
 		return util_fail(error, ENOMEM, "no memory for its key");
 	region->eth = eth;
-	ret = devx_memory_register(eth->devx, &region->memory, start, length, error);
-	if (ret == 0)
-		ret = devx_memory_add_key(eth->devx, &region->memory, error);
+	if (eth->verbs_pd != NULL) {
+		ret = register_mr(region, start, length, error);
+	} else {
+		ret = devx_memory_register(eth->devx, &region->memory, start, length, error);
+		if (ret == 0)
+			ret = devx_memory_add_key(eth->devx, &region->memory, error);
+	}
 	if (ret < 0) {
 		devx_eth_deregister(region);
 		return ret;
 	}
-	*lkey = region->memory.key;
+	*lkey = region->mr != NULL ? region->mr->lkey : region->memory.key;
 	*result = region;
 	return 0;
 }
@@ -286,6 +414,13 @@ devx_eth_register(struct devx_eth *eth, void *start, size_t length, struct devx_
 void
 devx_eth_deregister(struct devx_eth_region *region)
 {
-	devx_memory_release(region->eth->devx, &region->memory, eth_leftover(region->eth));
+	struct devx *devx = region->eth->devx;
+
+	if (region->mr != NULL && !libmlx5_would_hang(devx)) {
+		devx_begin(devx, PRM_OP_DESTROY_MKEY);
+		devx_end_destroy(devx, libmlx5_result(ibv_dereg_mr(region->mr)),
+				 eth_leftover(region->eth));
+	}
+	devx_memory_release(devx, &region->memory, eth_leftover(region->eth));
 	free(region);
 }

@@ -31,12 +31,14 @@ struct eth_match {
 
 struct devx_eth {
 	struct devx *devx;
+	struct ibv_pd *verbs_pd; /* NULL on a device that has no verbs */
 	uint32_t pd;
 	struct devx_uar uar;
 	struct devx_object domain;
 	struct devx_object tis;
 	enum prm_inline_mode inline_mode;
 	struct devx_eth_link link;
+	bool has_l2_entry;
 
 	struct devx_eth_steering steering;
 	struct devx_object rqt;

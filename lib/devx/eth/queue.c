@@ -14,6 +14,7 @@ struct devx_eth_queue {
 	bool send;
 	struct devx_object object;
 	struct devx_memory memory; /* the WQEs, then the doorbell record */
+	uint32_t *record;
 	struct devx_cq cq;
 };
 
@@ -89,6 +90,7 @@ devx_eth_queue_create(struct devx_eth *eth, const struct devx_eth_queue_spec *sp
 		devx_eth_queue_destroy(queue);
 		return ret;
 	}
+	queue->record = (void *)((uint8_t *)queue->memory.address + record_at);
 	*rings = (struct devx_eth_rings){
 		.object = &queue->object,
 		.cq_object = &queue->cq.object,
@@ -96,7 +98,7 @@ devx_eth_queue_create(struct devx_eth *eth, const struct devx_eth_queue_spec *sp
 		.cqn = queue->cq.object.number,
 		.wqes = queue->memory.address,
 		.cqes = queue->cq.ring,
-		.record = (void *)((uint8_t *)queue->memory.address + record_at),
+		.record = queue->record,
 		.cq_record = queue->cq.doorbell,
 		.doorbell = (void *)(eth->uar.page + PRM_UAR_SEND_AT),
 	};
@@ -157,5 +159,6 @@ devx_eth_queue_reset(struct devx_eth_queue *queue, struct util_error *error)
 int
 devx_eth_queue_ready(struct devx_eth_queue *queue, struct util_error *error)
 {
+	__atomic_store_n(queue->record, 0, __ATOMIC_RELEASE);
 	return move(queue, PRM_ETH_QUEUE_RESET, PRM_ETH_QUEUE_READY, error);
 }

@@ -165,17 +165,14 @@ port_queue_reset(struct port_queue *queue, struct util_error *error)
 int
 port_queue_open(struct port_queue *queue, struct util_error *error)
 {
-	int ret;
+	int ret = devx_eth_queue_ready(queue->handle, error);
 
-	queue->has_errors = false;
-	queue->span.length = 0;
-	if (queue->send)
-		port_write_record(queue->rings.record, 0);
-	else
-		port_rx_repost(queue);
-	ret = devx_eth_queue_ready(queue->handle, error);
 	if (ret < 0)
 		return ret;
+	queue->has_errors = false;
+	queue->span.length = 0;
+	if (!queue->send)
+		port_rx_repost(queue);
 	queue->lost = 0;
 	queue->recovery.failed_ns = 0;
 	/* Release: a burst that finds the queue open sees its new indices and rings. */

@@ -202,6 +202,9 @@ take_error(struct port_queue *queue, uint32_t index)
 	if (error.syndrome != PRM_SYNDROME_FLUSHED)
 		port_count_lost(queue, 1);
 	if (port_error_is_news(queue, index)) {
+		/* Where other CQEs name their queue, that of an RQ has the packet's flow tag. */
+		error.present |= FAULT_HAS_QPN;
+		error.qpn = queue->rings.number;
 		describe_buffers(queue, error.wqe_counter, &error);
 		port_report(queue, &error);
 	}
