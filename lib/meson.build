@@ -20,6 +20,7 @@ libraries = [
 ]
 
 lib = {}
+lib_archives = []
 foreach name : libraries
     if not import('fs').exists(name / 'meson.build')
         continue
@@ -28,6 +29,9 @@ foreach name : libraries
     subdir(name)
     archive = static_library('nicdiag_' + name, sources, dependencies: deps, pic: true,
             include_directories: name, gnu_symbol_visibility: 'hidden')
+    if name != 'model'
+        lib_archives += archive
+    endif
     lib += {name: declare_dependency(link_with: archive, dependencies: deps,
             include_directories: name)}
 endforeach

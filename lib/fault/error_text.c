@@ -2,7 +2,9 @@
 
 /* A queue error as named fields, and as a line. */
 
+#include <arpa/inet.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "fault_private.h"
 
@@ -20,6 +22,23 @@ owner_text(const struct fault_error *error, char *text)
 {
 	return util_escape(text, OWNER_TEXT_SIZE, error->owner,
 			   strnlen(error->owner, sizeof(error->owner))) > 0;
+}
+
+void
+fault_error_peer(const struct fault_error *error, char text[FAULT_PEER_SIZE])
+{
+	struct in6_addr address;
+
+	text[0] = '\0';
+	if (has(error, FAULT_HAS_PEER)) {
+		memcpy(&address, error->peer, sizeof(address));
+		if (IN6_IS_ADDR_V4MAPPED(&address))
+			inet_ntop(AF_INET, &address.s6_addr32[3], text, FAULT_PEER_SIZE);
+		else
+			inet_ntop(AF_INET6, &address, text, FAULT_PEER_SIZE);
+	} else if (has(error, FAULT_HAS_PEER_LID)) {
+		snprintf(text, FAULT_PEER_SIZE, "lid:%" PRIu32, error->peer_lid);
+	}
 }
 
 static const char *
@@ -57,6 +76,7 @@ send_numbers(const struct fault_error *error, struct util_fields *fields)
 	NUMBER(PACKET, packet_registered);
 	NUMBER(PID, pid);
 	NUMBER(PEER_QPN, peer_qpn);
+	NUMBER(PEER_LID, peer_lid);
 	NUMBER(VIOLATIONS, violations);
 #undef NUMBER
 }
@@ -65,6 +85,7 @@ static void
 send_names(const struct fault_error *error, struct util_fields *fields)
 {
 	char owner[OWNER_TEXT_SIZE];
+	char peer[FAULT_PEER_SIZE];
 
 	if (has(error, FAULT_HAS_WC_STATUS))
 		fields->text(fields, "wc_status_name", fault_wc_status_name(error->wc_status));
@@ -78,6 +99,9 @@ send_names(const struct fault_error *error, struct util_fields *fields)
 		fields->text(fields, "qp_state", fault_qp_state_name(error->qp_state));
 	if (owner_text(error, owner))
 		fields->text(fields, "owner", owner);
+	fault_error_peer(error, peer);
+	if (has(error, FAULT_HAS_PEER))
+		fields->text(fields, "peer", peer);
 }
 
 void
@@ -108,6 +132,7 @@ static void
 describe_queue(const struct fault_error *error, struct fault_line *line)
 {
 	char owner[OWNER_TEXT_SIZE];
+	char peer[FAULT_PEER_SIZE];
 
 	if (has(error, FAULT_HAS_QPN))
 		fault_line_add(line, " on %s 0x%" PRIx32,
@@ -129,6 +154,9 @@ describe_queue(const struct fault_error *error, struct fault_line *line)
 		fault_line_add(line, ", owner %s", owner);
 	if (has(error, FAULT_HAS_PID))
 		fault_line_add(line, ", pid %" PRIu32, error->pid);
+	fault_error_peer(error, peer);
+	if (peer[0] != '\0')
+		fault_line_add(line, ", peer %s", peer);
 	if (has(error, FAULT_HAS_PEER_QPN))
 		fault_line_add(line, ", peer qp 0x%" PRIx32, error->peer_qpn);
 }

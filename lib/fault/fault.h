@@ -94,6 +94,8 @@ enum {
 	FAULT_HAS_PID = 1 << 14,
 	FAULT_HAS_PEER_QPN = 1 << 15,
 	FAULT_HAS_VIOLATIONS = 1 << 16,
+	FAULT_HAS_PEER = 1 << 17,
+	FAULT_HAS_PEER_LID = 1 << 18,
 };
 
 /* One failure of one queue, from any source. */
@@ -125,19 +127,22 @@ struct fault_error {
 	uint32_t pid;
 	uint32_t peer_qpn;
 	uint32_t violations; /* a DCT's count of key violations */
-	uint32_t reserved;
+	uint32_t peer_lid;
 	uint64_t wr_id;
 	char owner[16]; /* the process or kernel module that owns the queue, if known */
 	uint8_t raw[FAULT_RAW_SIZE]; /* the CQE, the EQE or Gaudi's word */
 	uint8_t wqe[FAULT_RAW_SIZE];
+	uint8_t peer[16]; /* its GID, or its IP address as IPv6 */
 };
 
 /* How many of its first bytes hold anything: most errors come without a WQE, or any raw bytes. */
 static inline size_t
 fault_error_size(const struct fault_error *error)
 {
-	if (error->wqe_length != 0)
+	if (error->present & FAULT_HAS_PEER)
 		return sizeof(*error);
+	if (error->wqe_length != 0)
+		return offsetof(struct fault_error, peer);
 	return error->raw_length != 0 ? offsetof(struct fault_error, wqe)
 				      : offsetof(struct fault_error, raw);
 }
@@ -146,11 +151,7 @@ fault_error_size(const struct fault_error *error)
 static inline void
 fault_error_copy(struct fault_error *to, const struct fault_error *from)
 {
-	memcpy(to, from, offsetof(struct fault_error, raw));
-	if ((from->raw_length | from->wqe_length) != 0)
-		memcpy(to->raw, from->raw, sizeof(to->raw));
-	if (from->wqe_length != 0)
-		memcpy(to->wqe, from->wqe, sizeof(to->wqe));
+	memcpy(to, from, fault_error_size(from));
 }
 
 /* Each of these overwrites all of @error, and returns false if its input is no error. */
@@ -222,6 +223,8 @@ enum fault_verdict {
 	FAULT_HEALTH_REPORTED, /* the kernel reported an error whose syndrome we may not read */
 	FAULT_HEALTH_REMOVED,
 	FAULT_HEALTH_UNRESPONSIVE, /* a command has had no answer for seconds */
+	FAULT_HEALTH_FAILING, /* every command has been answered with a failure for seconds */
+	FAULT_HEALTH_STALE, /* health has not been read lately, so the last reading no longer counts */
 };
 
 /* Which fields of struct fault_health hold a value. */
@@ -310,6 +313,11 @@ struct fault_command_syndrome {
 
 const struct fault_command_syndrome *fault_command_syndrome_at(size_t index);
 const struct fault_command_syndrome *fault_command_syndrome_find(uint32_t syndrome);
+
+#define FAULT_PEER_SIZE 48
+
+/* The peer's address or LID as text, which is empty if neither is known. */
+void fault_error_peer(const struct fault_error *error, char text[FAULT_PEER_SIZE]);
 
 /* Every value that is present, then what it means. */
 void fault_error_fields(const struct fault_error *error, struct util_fields *fields);

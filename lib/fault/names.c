@@ -98,6 +98,8 @@ fault_verdict_name(unsigned int verdict)
 		[FAULT_HEALTH_REPORTED] = "reported",
 		[FAULT_HEALTH_REMOVED] = "removed",
 		[FAULT_HEALTH_UNRESPONSIVE] = "unresponsive",
+		[FAULT_HEALTH_FAILING] = "failing",
+		[FAULT_HEALTH_STALE] = "stale",
 	};
 
 	return NAME_OF(names, verdict);

@@ -3,8 +3,8 @@
 # Each folder lists its cmocka programs in `programs`, the files that they share in `common`, and
 # what they link in `deps`.
 cmocka = dependency('cmocka')
-foreach part : ['capture', 'devx', 'diagnosis', 'eth', 'fault', 'fwtrace', 'host', 'incident',
-        'journal', 'link', 'model', 'monitor', 'prm', 'query', 'record']
+foreach part : ['capture', 'devx', 'diagnosis', 'driver', 'eth', 'fault', 'fwtrace', 'host',
+        'incident', 'journal', 'link', 'model', 'monitor', 'prm', 'query', 'record']
     if not import('fs').exists(part / 'meson.build')
         continue
     endif
