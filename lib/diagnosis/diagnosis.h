@@ -73,7 +73,7 @@ enum observation_kind {
 	OBSERVED_GAUGE, /* a gauge or a state holds until its next reading */
 	OBSERVED_STATE,
 	OBSERVED_EVENT, /* the value is how many, and 0 means 1 */
-	OBSERVED_UNREADABLE, /* the text says why */
+	OBSERVED_UNREADABLE, /* the text says why; with none, a gauge just has no value now */
 };
 
 /* Times on different clocks, or on none, are ordered only by their arrival. */
@@ -283,7 +283,8 @@ struct diagnosis_thresholds {
 };
 
 void diagnosis_thresholds_init(struct diagnosis_thresholds *thresholds);
-/* Applies lines of "NAME VALUE", where # starts a comment. Returns 0, or -EINVAL and applies none. */
+/* Applies lines of "NAME VALUE", where # starts a comment. Returns 0, or -EINVAL and applies none.
+ */
 int diagnosis_thresholds_parse(struct diagnosis_thresholds *thresholds, const char *text,
 			       size_t length, struct util_error *error);
 
@@ -337,7 +338,8 @@ void diagnosis_advance(struct diagnosis_engine *engine, uint64_t now_ns);
 /* At the end of a text or of a brief sample: judges what was waiting for later evidence. */
 void diagnosis_finish(struct diagnosis_engine *engine);
 
-/* Both copy the first @max in rank order, as of the last advance, and return how many they copied. */
+/* Both copy the first @max in rank order, as of the last advance, and return how many they copied.
+ */
 size_t diagnosis_active(const struct diagnosis_engine *engine, struct diagnosis *list, size_t max);
 size_t diagnosis_history(const struct diagnosis_engine *engine, struct diagnosis *list, size_t max);
 /* How many diagnoses and observations were dropped for want of room. */

@@ -1,4 +1,23 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sources = files('symptoms.c')
-deps = [lib['fault']]
+sources = files(
+        'causes.c',
+        'causes_card.c',
+        'causes_link.c',
+        'causes_packets.c',
+        'causes_queues.c',
+        'engine.c',
+        'episodes.c',
+        'faults.c',
+        'judge.c',
+        'losses.c',
+        'series.c',
+        'signals.c',
+        'symptoms.c',
+        'text.c',
+        'thresholds.c',
+)
+if import('fs').exists('culprit.c')
+    sources += files('culprit.c')
+endif
+deps = [lib['fault'], cc.find_library('m')]
