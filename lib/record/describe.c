@@ -166,6 +166,9 @@ record_describe(const struct record *record, char *text, size_t size)
 	case RECORD_READING:
 		describe_reading(&line, &record->counter);
 		break;
+	case RECORD_DIAGNOSIS:
+		diagnosis_describe(&record->diagnosis, text, size);
+		break;
 	case RECORD_NOTICE:
 		ADD_TEXT(&line, record->notice.text);
 		break;

@@ -140,6 +140,9 @@ record_fields(const struct record *record, struct util_fields *fields)
 	case RECORD_READING:
 		reading_fields(record, fields);
 		break;
+	case RECORD_DIAGNOSIS:
+		diagnosis_record_fields(&record->diagnosis, fields);
+		break;
 	case RECORD_NOTICE:
 		fields->number(fields, "level", (uint64_t)record_level(record));
 		ADD_TEXT(fields, "text", record->notice.text);

@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sources = files('describe.c', 'fields.c', 'record.c')
-deps = [lib['fault']]
+sources = files('describe.c', 'fields.c', 'observe.c', 'record.c')
+deps = [lib['diagnosis']]

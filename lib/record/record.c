@@ -35,6 +35,8 @@ bytes_used(const struct record *record)
 		return END_OF(health);
 	case RECORD_TRACER:
 		return offsetof(struct record, tracer.reason) + text_size(record->tracer.reason);
+	case RECORD_DIAGNOSIS:
+		return END_OF(diagnosis);
 	case RECORD_COUNTER:
 	case RECORD_READING:
 		return END_OF(counter);
@@ -151,6 +153,8 @@ record_level(const struct record *record)
 	case RECORD_COUNTER:
 	case RECORD_READING:
 		return LOG_DEBUG;
+	case RECORD_DIAGNOSIS:
+		return record->diagnosis.active ? MIN(record->diagnosis.level, LOG_DEBUG) : LOG_NOTICE;
 	case RECORD_NOTICE:
 		return MIN(record->notice.level, LOG_DEBUG);
 	default:

@@ -8,6 +8,7 @@
 #ifndef RECORD_H
 #define RECORD_H
 
+#include "diagnosis.h"
 #include "fault.h"
 
 #define RECORD_TEXT_SIZE 512
@@ -157,6 +158,7 @@ struct record {
 		struct record_tracer tracer;
 		struct record_counter counter;
 		struct record_notice notice;
+		struct diagnosis diagnosis;
 	};
 };
 
