@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sources = files('describe.c', 'fields.c', 'observe.c', 'record.c')
+sources = files('describe.c', 'fields.c', 'observe.c', 'record.c', 'trace_events.c')
 deps = [lib['diagnosis']]
