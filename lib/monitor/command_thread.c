@@ -6,34 +6,52 @@
 #include <stdio.h>
 
 #include "core.h"
-#include "model.h"
 
-#define FOLLOW_NS (250 * NS_PER_MS)
 #define JOB_PATIENCE_NS (30 * NS_PER_SEC) /* for a job that is slow, but not stuck */
+
+void
+command_wait_begin(struct monitor *monitor, const char *what)
+{
+	monitor->command.kernel_wait_for = what;
+	monitor->command.kernel_wait_ns = now_ns();
+}
+
+void
+command_wait_end(struct monitor *monitor)
+{
+	monitor->command.kernel_wait_ns = 0;
+}
 
 uint64_t
 command_wait_ns(struct monitor *monitor, struct devx_wait *result)
 {
-	struct devx_wait wait = {monitor->kernel_wait_ns, "a query by the kernel"};
+	struct devx_wait wait = {monitor->command.kernel_wait_ns};
 
-	pthread_mutex_lock(&monitor->event_lock);
-	if (wait.since_ns == 0 && (monitor->devx == NULL || !devx_waiting(monitor->devx, &wait)))
+	pthread_mutex_lock(&monitor->status_lock);
+	if (wait.since_ns != 0)
+		snprintf(wait.command, sizeof(wait.command), "%s",
+			 monitor->command.kernel_wait_for);
+	else if (monitor->device.devx == NULL || !devx_waiting(monitor->device.devx, &wait))
 		wait.since_ns = 0;
-	pthread_mutex_unlock(&monitor->event_lock);
+	pthread_mutex_unlock(&monitor->status_lock);
 	if (result != NULL)
 		*result = wait;
 	return wait.since_ns != 0 ? now_ns() - wait.since_ns : 0;
 }
 
-/* Waits, with job_lock, for the job to reach @state. */
+/* Waits, with the job's lock, for the job to reach @state. */
 static bool
 await_job(struct monitor *monitor, unsigned int state, uint64_t deadline, struct devx_wait *wait)
 {
-	while (monitor->job.state != state) {
+	struct job *job = &monitor->command.job;
+
+	while (job->state != state) {
+		struct timespec until = util_timespec(now_ns() + TICK_NS);
+
 		if (command_wait_ns(monitor, wait) > STUCK_NS || now_ns() > deadline ||
-		    !worker_is_running(&monitor->command_thread))
+		    !monitor->command.running)
 			return false;
-		wait_until(&monitor->job_changed, &monitor->job_lock, now_ns() + TICK_NS);
+		pthread_cond_clockwait(&job->changed, &job->lock, CLOCK_MONOTONIC, &until);
 	}
 	return true;
 }
@@ -47,72 +65,66 @@ give_up(int errnum, const struct devx_wait *wait, struct util_error *error)
 }
 
 int
-monitor_call(struct monitor *monitor, monitor_job *run, void *arg, struct util_error *error)
+command_call(struct monitor *monitor, monitor_job *run, void *arg, uint64_t patience_ns,
+	     struct util_error *error)
 {
-	uint64_t deadline = now_ns() + JOB_PATIENCE_NS;
-	struct job *job = &monitor->job;
+	uint64_t deadline = now_ns() + patience_ns;
+	struct job *job = &monitor->command.job;
 	struct devx_wait wait;
 	int ret;
 
-	pthread_mutex_lock(&monitor->job_lock);
+	pthread_mutex_lock(&job->lock);
 	if (!await_job(monitor, JOB_NONE, deadline, &wait)) {
-		pthread_mutex_unlock(&monitor->job_lock);
+		pthread_mutex_unlock(&job->lock);
 		return give_up(EBUSY, &wait, error);
 	}
-	*job = (struct job){.state = JOB_POSTED, .run = run, .arg = arg};
-	worker_wake(&monitor->command_thread);
+	job->state = JOB_POSTED;
+	job->run = run;
+	job->arg = arg;
+	job->error.text[0] = '\0';
+	command_thread_wake(monitor);
 	if (await_job(monitor, JOB_DONE, deadline, &wait)) {
 		ret = job->result;
 		*error = job->error;
 	} else {
 		ret = give_up(job->state == JOB_POSTED ? EBUSY : ETIMEDOUT, &wait, error);
 	}
-	job->state = job->state == JOB_RUNNING ? JOB_FORSAKEN : JOB_NONE;
-	pthread_cond_broadcast(&monitor->job_changed);
-	pthread_mutex_unlock(&monitor->job_lock);
+	job->state = job->state == JOB_RUNNING ? JOB_ABANDONED : JOB_NONE;
+	pthread_cond_broadcast(&job->changed);
+	pthread_mutex_unlock(&job->lock);
 	return ret;
+}
+
+int
+monitor_call(struct monitor *monitor, monitor_job *run, void *arg, struct util_error *error)
+{
+	return command_call(monitor, run, arg, JOB_PATIENCE_NS, error);
 }
 
 static void
 run_job(struct monitor *monitor)
 {
-	struct job *job = &monitor->job;
+	struct job *job = &monitor->command.job;
 
-	pthread_mutex_lock(&monitor->job_lock);
+	pthread_mutex_lock(&job->lock);
 	if (job->state == JOB_POSTED) {
 		job->state = JOB_RUNNING;
-		pthread_mutex_unlock(&monitor->job_lock);
-		job->result = job->run(monitor->devx, job->arg, &job->error);
-		pthread_mutex_lock(&monitor->job_lock);
-		job->state = job->state == JOB_FORSAKEN ? JOB_NONE : JOB_DONE;
-		pthread_cond_broadcast(&monitor->job_changed);
+		pthread_mutex_unlock(&job->lock);
+		job->result = job->run(monitor->device.devx, job->arg, &job->error);
+		pthread_mutex_lock(&job->lock);
+		job->state = job->state == JOB_ABANDONED ? JOB_NONE : JOB_DONE;
+		/* A job of the port's may have left it something to follow up. */
+		monitor->command.port_woken = true;
+		pthread_cond_broadcast(&job->changed);
 	}
-	pthread_mutex_unlock(&monitor->job_lock);
-}
-
-static int
-open_first(struct devx *devx UTIL_UNUSED, void *arg, struct util_error *error)
-{
-	struct monitor *monitor = arg;
-	int ret = device_open(monitor, error);
-
-	/* From here, its thread shares this one's CPUs and its blocked signals. */
-	if (ret == 0 && monitor->model != NULL && !monitor->closed)
-		ret = model_start(devx_model_device(monitor->model), error);
-	return ret;
-}
-
-int
-command_open_device(struct monitor *monitor, struct util_error *error)
-{
-	return monitor_call(monitor, open_first, monitor, error);
+	pthread_mutex_unlock(&job->lock);
 }
 
 void
 monitor_set_port(struct monitor *monitor, struct monitor_port *port)
 {
 	poll_pause(monitor);
-	monitor->port = port;
+	monitor->poll.port = port;
 	poll_resume(monitor);
 }
 
@@ -137,29 +149,72 @@ run_sources(struct monitor *monitor)
 }
 
 void
-command_thread_run(struct worker *worker)
+monitor_wake_port(struct monitor *monitor)
 {
-	struct monitor *monitor = worker->monitor;
-	uint64_t next = 0, follow = 0, serve = 0;
-	struct util_error ignored;
+	monitor->command.port_woken = true;
+	monitor->event.wake_wanted = true;
+}
 
-	while (worker_sleep(worker, next)) {
-		uint64_t now = now_ns();
+/* Returns when it is due again. */
+static uint64_t
+run_port(struct monitor *monitor)
+{
+	struct monitor_port *port = monitor->poll.port;
+	uint64_t now = now_ns();
+
+	if (port == NULL || monitor->device.devx == NULL)
+		return SOURCE_NEVER;
+	if (atomic_exchange(&monitor->command.port_woken, false) || now >= port->due_ns) {
+		port->due_ns = now + FAST_TICK_NS;
+		port->task(port, monitor->device.devx);
+	}
+	return monitor->poll.port != NULL ? port->due_ns : SOURCE_NEVER;
+}
+
+static void *
+command_main(void *arg)
+{
+	struct monitor *monitor = arg;
+	uint64_t follow_due = 0;
+
+	pthread_setname_np(pthread_self(), "nicdiag-command");
+	while (!monitor->closed) {
+		uint64_t sources_due, port_due;
 
 		run_job(monitor);
-		if (monitor->generation > 0 && now >= follow) {
-			device_follow(monitor);
-			follow = now + FOLLOW_NS;
-		}
-		if (monitor->devx != NULL && now >= serve) {
-			devx_serve(monitor->devx, &ignored);
-			serve = now + TICK_NS;
-		}
-		next = run_sources(monitor);
-		if (monitor->port != NULL && monitor->devx != NULL)
-			monitor->port->task(monitor->port, monitor->devx);
-		next = MIN(next, now + (monitor->port != NULL ? FAST_TICK_NS : TICK_NS));
+		device_follow_port(monitor);
+		if (now_ns() >= follow_due)
+			follow_due = device_follow(monitor, now_ns());
+		sources_due = run_sources(monitor);
+		port_due = run_port(monitor);
+		thread_sleep(&monitor->command.wakeup, MIN(follow_due, MIN(sources_due, port_due)));
 	}
 	device_close(monitor);
 	tracer_enter(monitor, RECORD_TRACER_OFF, "closed");
+	monitor->command.running = false;
+	monitor_drop(monitor);
+	return NULL;
+}
+
+int
+command_thread_start(struct monitor *monitor, struct util_error *error)
+{
+	struct command_thread *command = &monitor->command;
+	int ret;
+
+	monitor_hold(monitor);
+	command->running = true;
+	ret = thread_start(&monitor->callbacks, &command->thread, command_main, monitor, error);
+	command->started = ret == 0;
+	if (ret < 0) {
+		command->running = false;
+		monitor_drop(monitor);
+	}
+	return ret;
+}
+
+void
+command_thread_wake(struct monitor *monitor)
+{
+	sem_post(&monitor->command.wakeup);
 }

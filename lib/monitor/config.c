@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "config.h"
+#include "monitor.h"
 
 #define KIB 1024u
 #define MIB (KIB * KIB)
@@ -39,7 +39,7 @@ struct argument {
 static const struct argument arguments[] = {
 	{KEY(dev), TEXT, "an RDMA device, a PCI address, a netdev or model"},
 	{KEY(rdma_port), NUMBER, "a port number from 1 to 255", 1, UINT8_MAX},
-	{KEY(attach), TEXT, "the name or PCI address of a DPDK port"},
+	{KEY(attach), TEXT, "the name or PCI address of a DPDK port, or all"},
 	{KEY(port), WORD, "diag or data", .words = {"diag", "data"}},
 	{KEY(trace), WORD, "auto, kernel, own or off", .words = {"auto", "kernel", "own", "off"}},
 	{KEY(trace_size), SIZE, "a power of two from 4K to 256M", 4 * KIB, 256 * MIB},
@@ -55,6 +55,9 @@ static const struct argument arguments[] = {
 	 MS_PER_HOUR},
 	{KEY(journal), TEXT, "the path of a file"},
 	{KEY(scenario), TEXT, "the path of a file"},
+	{KEY(wait), NUMBER, "1 to wait for the port of attach=, or 0", 0, 1},
+	{KEY(state_dir), TEXT, "the path of a directory"},
+	{KEY(thresholds), TEXT, "the path of a file"},
 };
 
 static const struct argument *
@@ -74,13 +77,13 @@ given_bit(const struct argument *argument)
 }
 
 bool
-config_given(const struct monitor_config *config, const char *key)
+monitor_config_given(const struct monitor_config *config, const char *key)
 {
 	return (config->given & given_bit(find_argument(key))) != 0;
 }
 
-bool
-config_names_model(const struct monitor_config *config)
+static bool
+names_model(const struct monitor_config *config)
 {
 	return strcmp(config->dev, "model") == 0;
 }
@@ -147,6 +150,7 @@ monitor_config_set(struct monitor_config *config, const char *key, const char *v
 	const struct argument *argument = find_argument(key);
 	uint64_t number;
 	void *member;
+	size_t used;
 
 	if (argument == NULL)
 		return refuse_key(key, error);
@@ -167,20 +171,25 @@ monitor_config_set(struct monitor_config *config, const char *key, const char *v
 		*(uint32_t *)member = (uint32_t)number;
 	}
 	config->given |= given_bit(argument);
+	used = strlen(config->arguments);
+	snprintf(config->arguments + used, sizeof(config->arguments) - used, "%s%s=%s",
+		 used > 0 ? "," : "", key, value);
 	return 0;
 }
 
 int
 monitor_config_check(const struct monitor_config *config, struct util_error *error)
 {
-	if (config_given(config, "attach") && config_given(config, "port"))
+	if (monitor_config_given(config, "attach") && monitor_config_given(config, "port"))
 		return util_fail(error, EINVAL, "port= cannot go with attach=, which adds no port");
-	if (config_given(config, "scenario") && !config_names_model(config))
+	if (config->wait && !monitor_config_given(config, "attach"))
+		return util_fail(error, EINVAL, "wait= needs attach=");
+	if (monitor_config_given(config, "scenario") && !names_model(config))
 		return util_fail(error, EINVAL, "scenario= needs dev=model");
-	if (config_names_model(config) && config->rdma_port > 1)
+	if (names_model(config) && config->rdma_port > 1)
 		return util_fail(error, EINVAL, "rdma_port=%u is not valid; the model has port 1",
 				 config->rdma_port);
-	if (config_given(config, "capture") &&
+	if (monitor_config_given(config, "capture") &&
 	    (config->trace == MONITOR_TRACE_KERNEL || config->trace == MONITOR_TRACE_OFF))
 		return util_fail(
 			error, EINVAL,

@@ -6,7 +6,7 @@
 #include "core.h"
 
 #define OWN_SCOPE "what this nicdiag device has seen"
-#define STALE_INTERVALS 3
+#define STALE_PERIODS 3
 
 static const struct fault_counter own_counts[COUNT_OWN] = {
 	[COUNT_MESSAGES] = {"fw_trace_messages", "Firmware messages delivered"},
@@ -31,49 +31,18 @@ static const struct fault_counter own_counts[COUNT_OWN] = {
 	[COUNT_PRESENT] = {"device_present", "0 while the device is removed or resetting",
 			   .gauge = true},
 	[COUNT_MODEL] = {"device_is_model", "1 if the device is the software model", .gauge = true},
+	[COUNT_RUNNING] = {"monitor_running", "0 once monitoring has stopped, as in a forked child",
+			   .gauge = true},
+	[COUNT_LOG_DROPPED] = {"log_lines_dropped", "Lines that the log could not take"},
 };
 
-static void
-describe(struct counter *counter, const struct fault_counter *known, const char *scope)
-{
-	counter->scope = scope;
-	counter->meaning = known != NULL ? known->meaning : "unknown";
-	counter->mlx4 = known != NULL ? known->mlx4 : NULL;
-	counter->gauge = known != NULL && known->gauge;
-}
-
-void
-counters_init(struct counters *counters)
-{
-	static const struct fault_counter by_cause = {.meaning = "Queue errors of this cause"};
-	static const struct fault_counter flushed = {
-		.meaning = "Work requests flushed from a queue that had failed or was being closed",
-	};
-
-	for (unsigned int i = 0; i < COUNT_OWN; i++) {
-		struct counter *counter = &counters->list[i];
-		unsigned int cause = i - COUNT_CAUSES;
-
-		if (cause < FAULT_CAUSE_COUNT) {
-			snprintf(counter->name, sizeof(counter->name), "qp_errors_%s",
-				 fault_cause_name(cause));
-			describe(counter, cause == FAULT_CAUSE_FLUSHED ? &flushed : &by_cause,
-				 OWN_SCOPE);
-		} else {
-			snprintf(counter->name, sizeof(counter->name), "%s", own_counts[i].name);
-			describe(counter, &own_counts[i], OWN_SCOPE);
-		}
-	}
-	counters->count = COUNT_OWN;
-}
-
 int
-counters_find(const struct counters *counters, const char *prefix, const char *name)
+counters_find(const struct monitor *monitor, const char *prefix, const char *name)
 {
 	size_t length = strlen(prefix);
 
-	for (unsigned int i = 0; i < counters->count; i++) {
-		const char *whole = counters->list[i].name;
+	for (unsigned int i = 0; i < monitor->counters.count; i++) {
+		const char *whole = monitor->counters.list[i].name;
 
 		if (strncmp(whole, prefix, length) == 0 && strcmp(whole + length, name) == 0)
 			return (int)i;
@@ -82,117 +51,181 @@ counters_find(const struct counters *counters, const char *prefix, const char *n
 }
 
 static int
-declare(struct monitor *monitor, const char *prefix, const char *name,
-	const struct fault_counter *known, const char *scope)
+add_counter(struct monitor *monitor, const char *prefix, const struct counter_info *info)
 {
+	const struct fault_counter *known = fault_counter_find(info->name);
 	struct counters *counters = &monitor->counters;
-	int index = counters_find(counters, prefix, name);
-	struct counter *counter;
+	struct counter *counter = &counters->list[counters->count];
 
-	if (index >= 0 || monitor->generation > 1)
-		return index;
 	if (counters->count == MONITOR_MAX_COUNTERS ||
-	    strlen(prefix) + strlen(name) >= sizeof(counter->name)) {
+	    (size_t)snprintf(counter->name, sizeof(counter->name), "%s%s", prefix, info->name) >=
+		    sizeof(counter->name)) {
 		post_notice(monitor, LOG_NOTICE,
-			    "the counter %s%s is left out: the limits are %d counters and %zu "
+			    "the counter %s%s is left out: the limits are %d counters and %d "
 			    "characters",
-			    prefix, name, MONITOR_MAX_COUNTERS, sizeof(counter->name) - 1);
+			    prefix, info->name, MONITOR_MAX_COUNTERS, RECORD_NAME_SIZE - 1);
 		return -1;
 	}
-	counter = &counters->list[counters->count];
-	snprintf(counter->name, sizeof(counter->name), "%s%s", prefix, name);
-	describe(counter, known, scope);
+	counter->info = *info;
+	counter->info.prefix = NULL;
+	counter->info.name = counter->name;
+	counter->info.scope = info->scope ?: OWN_SCOPE;
+	counter->info.xstat &= !counters->xstats_fixed && counters->xstats < MONITOR_MAX_XSTATS;
+	counters->xstats += counter->info.xstat;
+	/* A reading that has never been made is not 0. */
+	counter->absent = info->scope != NULL;
+	counter->mlx4 = known != NULL ? known->mlx4 : NULL;
+	if (info->meaning == NULL) {
+		counter->info.meaning = known != NULL ? known->meaning : "unknown";
+		counter->info.gauge |= known != NULL && known->gauge;
+	}
 	return (int)counters->count++;
 }
 
 int
-counters_declare(struct monitor *monitor, const char *prefix, const char *name, const char *scope)
+counters_declare(struct monitor *monitor, const struct counter_info *info)
 {
-	return declare(monitor, prefix, name, fault_counter_find(name), scope);
+	const char *prefix = info->prefix ?: "";
+	int index;
+
+	pthread_mutex_lock(&monitor->counters.lock);
+	index = counters_find(monitor, prefix, info->name);
+	if (index < 0)
+		index = add_counter(monitor, prefix, info);
+	pthread_mutex_unlock(&monitor->counters.lock);
+	return index;
 }
 
-int
-counters_declare_own(struct monitor *monitor, const char *name, const char *meaning, bool gauge)
+void
+counters_init(struct monitor *monitor)
 {
-	return declare(monitor, "", name,
-		       &(struct fault_counter){.meaning = meaning, .gauge = gauge}, OWN_SCOPE);
+	for (unsigned int i = 0; i < COUNT_OWN; i++) {
+		struct counter_info info = {
+			.name = own_counts[i].name,
+			.meaning = own_counts[i].meaning,
+			.gauge = own_counts[i].gauge,
+			.xstat = true,
+		};
+		unsigned int cause = i - COUNT_CAUSES;
+
+		if (cause < FAULT_CAUSE_COUNT) {
+			info.prefix = "qp_errors_";
+			info.name = fault_cause_name(cause);
+			info.meaning = cause != FAULT_CAUSE_FLUSHED
+					       ? "Queue errors of this cause"
+					       : "Work requests flushed from a queue that had "
+						 "failed or was being closed";
+		}
+		counters_declare(monitor, &info);
+	}
 }
 
-/* A 32-bit counter moves by far less than half its range in one interval. */
+void
+counters_fix_xstats(struct monitor *monitor)
+{
+	pthread_mutex_lock(&monitor->counters.lock);
+	monitor->counters.xstats_fixed = true;
+	pthread_mutex_unlock(&monitor->counters.lock);
+}
+
+void
+counters_add(struct monitor *monitor, int index, uint64_t amount)
+{
+	if (index >= 0)
+		counter_add(&monitor->counters, index, amount);
+}
+
+uint64_t
+counters_get(const struct monitor *monitor, int index)
+{
+	return index >= 0 ? counter_get(&monitor->counters, index) : 0;
+}
+
+void
+counters_withdraw(struct monitor *monitor, int index)
+{
+	if (index >= 0)
+		monitor->counters.list[index].absent = true;
+}
+
+/* A 32-bit counter moves by far less than half its range between two readings. */
 static bool
-could_have_wrapped(const struct monitor *monitor, const struct counter *counter,
-		   const struct counter_reading *reading)
+shows_reset(const struct monitor *monitor, const struct counter_reading *reading)
 {
-	return reading->wraps && counter->generation == monitor->generation &&
-	       (uint32_t)(reading->raw - counter->raw) <= INT32_MAX;
+	const struct counter *counter = &monitor->counters.list[reading->index];
+
+	if (counter->info.gauge || reading->raw >= counter->raw)
+		return false;
+	return !reading->wraps || counter->generation != monitor->device.generation ||
+	       (uint32_t)(reading->raw - counter->raw) > INT32_MAX;
 }
 
 static void
-advance(struct monitor *monitor, int index, uint64_t delta)
+advance(struct monitor *monitor, int index, uint64_t rise, uint64_t now)
 {
+	struct counter *counter = &monitor->counters.list[index];
 	struct record record = {.kind = RECORD_COUNTER};
 
-	if (delta == 0)
+	counter->rise = rise;
+	counter->window_ns = now - counter->read_ns;
+	if (rise == 0)
 		return;
-	counter_add(&monitor->counters, index, delta);
+	counter_add(&monitor->counters, index, rise);
 	record.counter.value = counter_get(&monitor->counters, index);
-	record.counter.delta = delta;
-	memcpy(record.counter.name, monitor->counters.list[index].name, RECORD_NAME_SIZE);
+	record.counter.delta = rise;
+	memcpy(record.counter.name, counter->name, RECORD_NAME_SIZE);
 	monitor_post(monitor, &record);
 }
 
 void
-counters_update(struct monitor *monitor, const struct counter_reading *readings, unsigned int count)
+counters_update(struct monitor *monitor, const struct counter_reading *readings, unsigned int count,
+		uint64_t period_ns, bool restarted)
 {
-	struct counter *list = monitor->counters.list;
-	uint64_t now = now_ns();
-	bool reset = false;
+	uint64_t now = now_ns(), period = period_ns ?: monitor->config.interval_ms * NS_PER_MS;
+	bool fell = false;
 
+	pthread_mutex_lock(&monitor->counters.lock);
 	/* One fall that no wrap explains is a reset, and then it explains the other falls too. */
-	for (unsigned int i = 0; i < count; i++) {
-		const struct counter *counter = &list[readings[i].index];
+	for (unsigned int i = 0; i < count; i++)
+		fell |= readings[i].index >= 0 && shows_reset(monitor, &readings[i]);
+	for (const struct counter_reading *reading = readings; reading < readings + count;
+	     reading++) {
+		uint64_t raw = reading->raw;
+		struct counter *counter;
 
-		reset |= !counter->gauge && readings[i].raw < counter->raw &&
-			 !could_have_wrapped(monitor, counter, &readings[i]);
-	}
-	for (unsigned int i = 0; i < count; i++) {
-		struct counter *counter = &list[readings[i].index];
-		uint64_t raw = readings[i].raw;
-
-		if (counter->gauge || counter->read_ns == 0)
-			counter_set(&monitor->counters, readings[i].index, raw);
-		else if (raw >= counter->raw)
-			advance(monitor, readings[i].index, raw - counter->raw);
+		if (reading->index < 0)
+			continue;
+		counter = &monitor->counters.list[reading->index];
+		if (counter->info.gauge || counter->read_ns == 0)
+			counter_set(&monitor->counters, reading->index, raw);
+		/* Across a reset of the device, a counter may also have passed its old value. */
+		else if (restarted || (fell && (raw < counter->raw ||
+						counter->generation != monitor->device.generation)))
+			advance(monitor, reading->index, raw, now);
 		else
-			advance(monitor, readings[i].index,
-				reset ? raw : (uint32_t)(raw - counter->raw));
+			advance(monitor, reading->index,
+				raw >= counter->raw ? raw - counter->raw
+						    : (uint32_t)(raw - counter->raw),
+				now);
 		counter->raw = raw;
-		counter->generation = monitor->generation;
+		counter->generation = monitor->device.generation;
+		counter->stale_ns = period < SOURCE_NEVER / 4
+					    ? now + STALE_PERIODS * period + NS_PER_SEC
+					    : SOURCE_NEVER;
 		counter->read_ns = now;
+		counter->absent = false;
 	}
-	if (reset)
+	pthread_mutex_unlock(&monitor->counters.lock);
+	if (fell)
 		post_notice(monitor, LOG_INFO,
 			    "the device has reset some counters; ours go on from where they were");
 }
 
 static bool
-is_stale(const struct monitor *monitor, unsigned int index, uint64_t now)
+is_stale(const struct monitor *monitor, const struct counter *counter, uint64_t now)
 {
-	uint64_t read_ns = monitor->counters.list[index].read_ns;
-
-	return read_ns != 0 &&
-	       (!device_is_present(monitor) ||
-		read_ns + STALE_INTERVALS * interval_ns(monitor) + NS_PER_SEC < now);
-}
-
-void
-counters_count_stale(struct monitor *monitor)
-{
-	uint64_t now = now_ns(), stale = 0;
-
-	for (unsigned int i = COUNT_OWN; i < monitor->counters.count; i++)
-		stale += is_stale(monitor, i, now);
-	counter_set(&monitor->counters, COUNT_STALE, stale);
+	return counter->read_ns != 0 && !counter->absent &&
+	       (now > counter->stale_ns || monitor->forked || !device_is_present(monitor));
 }
 
 unsigned int
@@ -203,28 +236,44 @@ monitor_counter_count(const struct monitor *monitor)
 
 void
 monitor_counter_describe(const struct monitor *monitor, unsigned int index,
-			 struct monitor_counter *counter)
+			 struct monitor_counter *out)
 {
-	const struct counter *known = &monitor->counters.list[index];
+	const struct counter *counter = &monitor->counters.list[index];
+	uint64_t read_ns = counter->read_ns, now = now_ns();
 
-	*counter = (struct monitor_counter){
-		.name = known->name,
-		.meaning = known->meaning,
-		.scope = known->scope,
-		.mlx4 = known->mlx4,
-		.gauge = known->gauge,
-		.stale = is_stale(monitor, index, now_ns()),
+	*out = (struct monitor_counter){
+		.name = counter->name,
+		.meaning = counter->info.meaning,
+		.scope = counter->info.scope,
+		.mlx4 = counter->mlx4,
+		.unit = counter->info.unit,
+		.gauge = counter->info.gauge,
+		.xstat = counter->info.xstat,
+		.stale = is_stale(monitor, counter, now),
+		.absent = counter->absent,
+		.age_ns = read_ns != 0 ? MAX(now - read_ns, 1) : 0,
+		.rise = counter->rise,
+		.window_ns = counter->window_ns,
 	};
 }
 
 void
 monitor_counter_values(const struct monitor *monitor, uint64_t values[MONITOR_MAX_COUNTERS])
 {
+	const struct counters *counters = &monitor->counters;
+	unsigned int count = counters->count;
+	uint64_t now = now_ns();
+
 	for (unsigned int i = 0; i < MONITOR_MAX_COUNTERS; i++)
-		values[i] = counter_get(&monitor->counters, i);
+		values[i] = counter_get(counters, i);
 	/* Summed from this copy, so that the total and the causes always agree. */
 	for (unsigned int cause = 0; cause < FAULT_CAUSE_COUNT; cause++) {
 		if (cause != FAULT_CAUSE_FLUSHED)
 			values[COUNT_ERRORS] += values[COUNT_CAUSES + cause];
 	}
+	/* The reader judges these, since a thread that has stopped could not say so. */
+	for (unsigned int i = COUNT_OWN; i < count; i++)
+		values[COUNT_STALE] += is_stale(monitor, &counters->list[i], now);
+	values[COUNT_RUNNING] = monitor_is_running(monitor);
+	health_judge_gauges(monitor, values);
 }

@@ -5,14 +5,58 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core.h"
-#include "model.h"
+
+#define FOLLOW_NS (250 * NS_PER_MS)
+#define VFIO_FOLLOW_NS (100 * NS_PER_MS) /* firmware may be waiting for memory */
+#define WAIT_US 1000
 
 const char *
 device_name(const struct host_device *device)
 {
 	return device->rdma[0] != '\0' ? device->rdma : device->pci;
+}
+
+const struct monitor_device *
+device_of(const struct monitor *monitor)
+{
+	return &monitor->device;
+}
+
+void
+device_copy(struct monitor *monitor, struct host_device *device)
+{
+	pthread_mutex_lock(&monitor->status_lock);
+	*device = monitor->device.host;
+	pthread_mutex_unlock(&monitor->status_lock);
+}
+
+bool
+device_is_present(const struct monitor *monitor)
+{
+	return counters_get(monitor, COUNT_PRESENT) != 0;
+}
+
+enum fault_vendor
+monitor_vendor(const struct monitor *monitor)
+{
+	return monitor->device.vendor;
+}
+
+int
+monitor_model(struct monitor *monitor, const char *line, struct util_fields *fields,
+	      struct util_error *error)
+{
+	struct devx_module *model = monitor->device.model;
+
+	if (model == NULL)
+		return util_fail(error, EOPNOTSUPP, "this command needs dev=model");
+	if (line != NULL)
+		return model->ops->run(model, line, error);
+	model->ops->tallies(model, fields);
+	return 0;
 }
 
 static void
@@ -32,33 +76,48 @@ find(const struct monitor *monitor, const char *name, struct host_device *device
 	return ret;
 }
 
+static void
+adopt(struct monitor *monitor, const struct host_device *device)
+{
+	pthread_mutex_lock(&monitor->status_lock);
+	monitor->device.host = *device;
+	monitor->device.vendor = device->vendor;
+	monitor->device.kernel_drives = monitor->device.model == NULL && !device->vfio;
+	monitor->device_state.access = "sysfs";
+	monitor->device_state.known = true;
+	pthread_mutex_unlock(&monitor->status_lock);
+	monitor->poll.record_flags = device->model ? RECORD_MODEL : 0;
+	counter_set(&monitor->counters, COUNT_MODEL, device->model);
+}
+
 int
 device_find(struct monitor *monitor, struct util_error *error)
 {
 	const struct monitor_config *config = &monitor->config;
+	struct host_device device = {
+		.rdma = "model",
+		.driver = "model",
+		.vendor = FAULT_VENDOR_MLX5,
+		.port = 1,
+		.model = true,
+	};
 	int ret;
 
-	if (config_names_model(config)) {
-		monitor->device = (struct host_device){
-			.rdma = "model",
-			.driver = "model",
-			.vendor = FAULT_VENDOR_MLX5,
-			.port = 1,
-			.model = true,
-		};
-		ret = devx_model_create(config->scenario[0] != '\0' ? config->scenario : NULL,
-					take_remark, monitor, &monitor->model, error);
+	monitor->device_state.access = "none";
+	if (config->device_from_port && !monitor->device.has_port)
+		return 0;
+	if (strcmp(config->dev, "model") == 0) {
+		ret = devx_module_create(config->scenario[0] != '\0' ? config->scenario : NULL,
+					 take_remark, monitor, &monitor->device.model, error);
 	} else {
-		ret = find(monitor, config->dev, &monitor->device, error);
+		ret = find(monitor,
+			   config->device_from_port ? monitor->device.port.device : config->dev,
+			   &device, error);
 		if (ret < 0)
-			return util_fail(error, -ret, "dev=: %s; dev=model needs no device",
-					 error->text);
+			util_fail(error, -ret, "dev=: %s; dev=model needs no device", error->text);
 	}
-	monitor->vendor = monitor->device.vendor;
-	monitor->kernel_drives = monitor->model == NULL && !monitor->device.vfio;
-	monitor->access = "sysfs";
-	monitor->record_flags = monitor->device.model ? RECORD_MODEL : 0;
-	counter_set(&monitor->counters, COUNT_MODEL, monitor->device.model);
+	if (ret == 0)
+		adopt(monitor, &device);
 	return ret;
 }
 
@@ -68,16 +127,18 @@ open_devx(struct monitor *monitor, struct devx **devx, struct util_error *error)
 	int ret;
 
 	/* Bringing a whole function up takes as long as it takes. */
-	if (monitor->device.vfio)
-		return devx_open_vfio(monitor->device.pci, devx, error);
-	if (monitor->vendor != FAULT_VENDOR_MLX5)
+	if (monitor->device.host.vfio)
+		return devx_open_vfio(monitor->device.host.pci, devx, error);
+	if (monitor->device.kernel_drives && monitor->config.no_context)
+		return util_fail(error, EOPNOTSUPP, "no user context is opened");
+	if (monitor->device.vendor != FAULT_VENDOR_MLX5)
 		return util_fail(error, EOPNOTSUPP, "only mlx5 devices have DevX");
-	monitor->kernel_wait_ns = now_ns();
-	if (monitor->model != NULL)
-		ret = devx_open_model(monitor->model, devx, error);
+	command_wait_begin(monitor, "the opening of a context");
+	if (monitor->device.model != NULL)
+		ret = devx_module_open(monitor->device.model, devx, error);
 	else
-		ret = devx_open_kernel(monitor->device.rdma, devx, error);
-	monitor->kernel_wait_ns = 0;
+		ret = devx_open_kernel(monitor->device.host.rdma, devx, error);
+	command_wait_end(monitor);
 	return ret;
 }
 
@@ -85,7 +146,9 @@ static void
 set_devx(struct monitor *monitor, struct devx *devx)
 {
 	pthread_mutex_lock(&monitor->event_lock);
-	monitor->devx = devx;
+	pthread_mutex_lock(&monitor->status_lock);
+	monitor->device.devx = devx;
+	pthread_mutex_unlock(&monitor->status_lock);
 	pthread_mutex_unlock(&monitor->event_lock);
 }
 
@@ -95,15 +158,17 @@ device_read_version(struct monitor *monitor)
 	char version[DEVX_VERSION_SIZE], before[HOST_NAME_SIZE];
 	struct util_error ignored;
 
-	if (monitor->devx == NULL || devx_firmware_version(monitor->devx, version, &ignored) < 0 ||
-	    strcmp(version, monitor->device.fw_version) == 0)
+	if (monitor->device.devx == NULL ||
+	    devx_firmware_version(monitor->device.devx, version, &ignored) < 0 ||
+	    strcmp(version, monitor->device.host.fw_version) == 0)
 		return;
-	memcpy(before, monitor->device.fw_version, sizeof(before));
+	memcpy(before, monitor->device.host.fw_version, sizeof(before));
 	poll_pause(monitor);
-	if (!monitor->stopped)
+	if (!monitor->poll.stopped)
 		journal_set_fw_ver(monitor->journal, version);
 	pthread_mutex_lock(&monitor->status_lock);
-	snprintf(monitor->device.fw_version, sizeof(monitor->device.fw_version), "%s", version);
+	snprintf(monitor->device.host.fw_version, sizeof(monitor->device.host.fw_version), "%s",
+		 version);
 	pthread_mutex_unlock(&monitor->status_lock);
 	poll_resume(monitor);
 	if (before[0] != '\0')
@@ -111,51 +176,67 @@ device_read_version(struct monitor *monitor)
 			    version);
 }
 
-int
+static int
 device_open(struct monitor *monitor, struct util_error *error)
 {
 	struct devx *devx = NULL;
 	int ret = open_devx(monitor, &devx, error);
 
 	/* A kernel driver has much to tell without DevX. */
-	if (ret < 0 && !monitor->kernel_drives)
+	if (ret < 0 && !monitor->device.kernel_drives)
 		return ret;
-	if (ret < 0 && monitor->vendor == FAULT_VENDOR_MLX5)
+	if (ret < 0 && monitor->device.vendor == FAULT_VENDOR_MLX5 && !monitor->config.no_context)
 		post_notice(monitor, LOG_NOTICE, "devx: %s", error->text);
 	set_devx(monitor, devx);
 	pthread_mutex_lock(&monitor->status_lock);
-	snprintf(monitor->devx_status.text, sizeof(monitor->devx_status.text), "%s",
+	snprintf(monitor->device.devx_status.text, sizeof(monitor->device.devx_status.text), "%s",
 		 ret < 0 ? error->text : "ok");
-	monitor->access = devx == NULL ? "sysfs" : devx_access(devx) == DEVX_VFIO ? "vfio" : "devx";
+	monitor->device_state.access = devx == NULL			? "sysfs"
+				       : devx_access(devx) == DEVX_VFIO ? "vfio"
+									: "devx";
 	pthread_mutex_unlock(&monitor->status_lock);
 
-	monitor->generation++;
+	monitor->device.generation++;
 	counter_set(&monitor->counters, COUNT_PRESENT, 1);
 	device_read_version(monitor);
-	sources_open(monitor);
+	sources_open(monitor, SOURCES_ALL);
 	return 0;
+}
+
+int
+device_open_first(struct devx *devx UTIL_UNUSED, void *arg, struct util_error *error)
+{
+	struct monitor *monitor = arg;
+	struct devx_module *model = monitor->device.model;
+	int ret = device_open(monitor, error);
+
+	/* From here, its thread shares this one's CPUs and its blocked signals. */
+	if (ret == 0 && model != NULL && !monitor->closed)
+		ret = model->ops->start(model, error);
+	return ret;
 }
 
 void
 device_close(struct monitor *monitor)
 {
-	struct devx *devx = monitor->devx;
+	struct devx *devx = monitor->device.devx;
 
-	if (monitor->port != NULL && devx != NULL)
-		monitor->port->device_lost(monitor->port, devx);
-	sources_close(monitor);
+	if (monitor->poll.port != NULL && devx != NULL)
+		monitor->poll.port->device_lost(monitor->poll.port, devx);
+	sources_close(monitor, SOURCES_ALL);
 	set_devx(monitor, NULL);
-	monitor->kernel_wait_ns = monitor->device.vfio ? 0 : now_ns();
+	if (!monitor->device.host.vfio)
+		command_wait_begin(monitor, "the closing of a context");
 	devx_close(devx);
-	monitor->kernel_wait_ns = 0;
+	command_wait_end(monitor);
 }
 
 static bool
 has_gone(struct monitor *monitor)
 {
-	if (monitor->kernel_drives && !host_device_is_current(&monitor->device))
+	if (monitor->device.kernel_drives && !host_device_is_current(&monitor->device.host))
 		return true;
-	return monitor->devx != NULL && devx_gone(monitor->devx);
+	return monitor->device.devx != NULL && devx_gone(monitor->device.devx);
 }
 
 static void
@@ -172,12 +253,12 @@ lose(struct monitor *monitor)
 static bool
 find_again(struct monitor *monitor)
 {
-	const struct host_device *before = &monitor->device;
+	const struct host_device *before = &monitor->device.host;
 	bool by_address = before->pci[0] != '\0' && before->subfunction[0] == '\0';
 	struct host_device device;
 	struct util_error ignored;
 
-	if (monitor->model != NULL)
+	if (monitor->device.model != NULL)
 		return true;
 	if (find(monitor, by_address ? before->pci : before->rdma, &device, &ignored) < 0 ||
 	    device.vfio != before->vfio || device.vendor != before->vendor ||
@@ -188,13 +269,13 @@ find_again(struct monitor *monitor)
 	/* So that device_read_version() tells of a change. */
 	memcpy(device.fw_version, before->fw_version, sizeof(device.fw_version));
 	pthread_mutex_lock(&monitor->status_lock);
-	monitor->device = device;
+	monitor->device.host = device;
 	pthread_mutex_unlock(&monitor->status_lock);
 	return true;
 }
 
-void
-device_follow(struct monitor *monitor)
+static void
+follow_presence(struct monitor *monitor)
 {
 	struct util_error ignored;
 	bool found;
@@ -208,11 +289,93 @@ device_follow(struct monitor *monitor)
 	}
 	/* Only the second look counts: a driver shows its device before all of it is ready. */
 	found = find_again(monitor);
-	if (found && monitor->found_again && device_open(monitor, &ignored) == 0) {
+	if (found && monitor->device_state.found_again && device_open(monitor, &ignored) == 0) {
 		post_notice(monitor, LOG_NOTICE, "the device is back, as %s",
-			    device_name(&monitor->device));
+			    device_name(&monitor->device.host));
 		health_set_removed(monitor, false);
 		found = false;
 	}
-	monitor->found_again = found;
+	monitor->device_state.found_again = found;
+}
+
+uint64_t
+device_follow(struct monitor *monitor, uint64_t now)
+{
+	struct util_error ignored;
+
+	if (monitor->device_state.known && monitor->device.generation > 0)
+		follow_presence(monitor);
+	if (monitor->device.devx == NULL)
+		return now + FOLLOW_NS;
+	devx_serve(monitor->device.devx, &ignored);
+	return now + (devx_access(monitor->device.devx) == DEVX_VFIO ? VFIO_FOLLOW_NS : FOLLOW_NS);
+}
+
+void
+monitor_attach(struct monitor *monitor, const struct monitor_attached_port *port)
+{
+	struct device_state *state = &monitor->device_state;
+
+	pthread_mutex_lock(&monitor->status_lock);
+	state->has_next_port = port != NULL;
+	if (port != NULL)
+		state->next_port = *port;
+	state->changes_asked++;
+	pthread_mutex_unlock(&monitor->status_lock);
+	command_thread_wake(monitor);
+}
+
+bool
+monitor_wait_device(struct monitor *monitor, uint64_t timeout_ns)
+{
+	struct device_state *state = &monitor->device_state;
+	uint64_t deadline = now_ns() + timeout_ns;
+
+	while (state->changes_applied != state->changes_asked) {
+		if (monitor->closed || now_ns() > deadline)
+			return false;
+		usleep(WAIT_US);
+	}
+	return true;
+}
+
+/* The device of a port that has gone is no longer ours to judge: it may be unbound on purpose. */
+static void
+change_device(struct monitor *monitor)
+{
+	struct util_error error;
+
+	monitor->device_state.known = false;
+	health_set_removed(monitor, false);
+	if (device_find(monitor, &error) < 0 ||
+	    (monitor->device_state.known && device_open(monitor, &error) < 0))
+		post_notice(monitor, LOG_WARNING, "the port's device is not monitored: %s",
+			    error.text);
+}
+
+void
+device_follow_port(struct monitor *monitor)
+{
+	struct device_state *state = &monitor->device_state;
+	bool from_port = monitor->config.device_from_port, present = device_is_present(monitor);
+	unsigned int change;
+
+	if (state->changes_applied == state->changes_asked || !monitor->opened)
+		return;
+	if (from_port) {
+		counter_set(&monitor->counters, COUNT_PRESENT, 0);
+		device_close(monitor);
+	} else {
+		sources_close(monitor, SOURCES_OF_PORT);
+	}
+	pthread_mutex_lock(&monitor->status_lock);
+	change = state->changes_asked;
+	monitor->device.has_port = state->has_next_port;
+	monitor->device.port = state->next_port;
+	pthread_mutex_unlock(&monitor->status_lock);
+	if (from_port)
+		change_device(monitor);
+	else if (present)
+		sources_open(monitor, SOURCES_OF_PORT);
+	state->changes_applied = change;
 }

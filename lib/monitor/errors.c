@@ -52,17 +52,17 @@ struct moment {
 int
 errors_init(struct monitor *monitor)
 {
-	return fifo_init(&monitor->errors, FIFO_ITEMS, sizeof(struct item));
+	return fifo_init(&monitor->inputs.errors, FIFO_ITEMS, sizeof(struct item));
 }
 
 static inline struct item *
 claim(struct monitor *monitor, enum form form, bool flush)
 {
-	struct fifo *fifo = &monitor->errors;
+	struct fifo *fifo = &monitor->inputs.errors;
 	struct item *item = fifo_claim(fifo, fifo_limit(fifo, flush));
 
 	if (item == NULL) {
-		count_drop(&monitor->error_drops);
+		count_drop(&monitor->inputs.error_drops);
 		return NULL;
 	}
 	fifo_prefetch(fifo, item, PREFETCH_ITEMS);
@@ -188,12 +188,12 @@ take_batch(struct monitor *monitor, struct moment *latest, struct error_report *
 	const struct item *item;
 	unsigned int count = 0;
 
-	for (; count < BATCH && (item = fifo_peek(&monitor->errors)) != NULL; count++) {
-		fifo_prefetch(&monitor->errors, item, BATCH);
+	for (; count < BATCH && (item = fifo_peek(&monitor->inputs.errors)) != NULL; count++) {
+		fifo_prefetch(&monitor->inputs.errors, item, BATCH);
 		reports[count].time_ns = wall_time(monitor, latest, item->cycles);
 		decode(&reports[count].error, item);
-		fifo_pop(&monitor->errors);
-		fold_prefetch(monitor->fold, reports[count].error.qpn);
+		fifo_pop(&monitor->inputs.errors);
+		fold_prefetch(monitor->poll.fold, reports[count].error.qpn);
 	}
 	return count;
 }

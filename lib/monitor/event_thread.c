@@ -1,49 +1,57 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The event thread reads what needs system calls but never waits, writes the log, runs the
- * callbacks and, when no service core does, the poll step. It sends no command.
+ * What the event thread does for each monitor: it reads what needs system calls, runs the poll step
+ * when no service core does, and hands out the work that may block. It never waits itself.
  */
 
 #include "core.h"
 
-#define HOUSEKEEPING_NS (100 * NS_PER_MS)
+#define HOUSEKEEPING_NS (95 * NS_PER_MS) /* every second tick, when idle */
 #define SERVICE_SILENCE_NS (500 * NS_PER_MS)
+/* After work in the poll step, more is likely, so it runs every millisecond for this long. */
+#define BUSY_NS (100 * NS_PER_MS)
 #define POLLS_PER_TICK 256
 
-struct event_state {
-	uint64_t service_seen_ns;
-	uint64_t housekeeping_ns;
-	uint64_t sources_ns;
-	bool said_so;
-};
-
-static bool
-poll_in_place_of_service(struct monitor *monitor, struct event_state *state, uint64_t now)
+/* Returns when to poll again. */
+static uint64_t
+poll_in_place_of_service(struct monitor *monitor, uint64_t now)
 {
+	struct event_state *state = &monitor->event;
 	int polls = 0;
 
-	if (atomic_exchange_explicit(&monitor->polled, false, memory_order_relaxed))
+	if (atomic_exchange_explicit(&monitor->poll.by_service, false, memory_order_relaxed) ||
+	    (state->service_seen_ns == 0 && monitor->callbacks.polls))
 		state->service_seen_ns = now;
-	monitor->event_thread_polls = now - state->service_seen_ns > SERVICE_SILENCE_NS;
-	if (!monitor->event_thread_polls)
-		return false;
-	if (!state->said_so)
+	state->polls =
+		state->service_seen_ns == 0 || now - state->service_seen_ns > SERVICE_SILENCE_NS;
+	if (!state->polls && !monitor->closed)
+		return SOURCE_NEVER;
+	if (!state->said_it_polls && !monitor->closed && monitor->callbacks.dpdk_version != NULL)
 		post_notice(monitor, LOG_NOTICE,
-			    "no service core is polling, so a control thread does, every "
-			    "millisecond; EAL's -S or -s gives it a core");
-	state->said_so = true;
+			    "no service core is polling, so a control thread does; EAL's -S or -s "
+			    "gives it a core");
+	state->said_it_polls = true;
 	while (polls < POLLS_PER_TICK && poll_step(monitor))
 		polls++;
-	return polls == POLLS_PER_TICK;
+	if (polls == POLLS_PER_TICK)
+		return now;
+	/* Routine records come every second, and must not keep us awake. */
+	if (atomic_exchange_explicit(&monitor->poll.urgent, false, memory_order_relaxed))
+		state->worked_ns = now;
+	return now - state->worked_ns < BUSY_NS ? now + FAST_TICK_NS : SOURCE_NEVER;
 }
 
-static bool
-run_sources(struct monitor *monitor, uint64_t now)
+/* Returns when to run them again. */
+static uint64_t
+run_event_steps(struct monitor *monitor, uint64_t now)
 {
 	bool more = false;
 
-	pthread_mutex_lock(&monitor->event_lock);
+	if (now < monitor->event.sources_due)
+		return SOURCE_NEVER;
+	if (pthread_mutex_trylock(&monitor->event_lock) != 0)
+		return now + TICK_NS;
 	for (unsigned int i = 0; i < SOURCE_COUNT; i++) {
 		struct source *source = monitor->sources[i];
 
@@ -51,57 +59,70 @@ run_sources(struct monitor *monitor, uint64_t now)
 			more |= source->ops->event(source, now);
 	}
 	pthread_mutex_unlock(&monitor->event_lock);
-	return more;
+	monitor->event.sources_due = more ? now : now + TICK_NS;
+	return more ? now + FAST_TICK_NS : SOURCE_NEVER;
 }
 
 static void
-keep_house(struct monitor *monitor)
+queue_worker_steps(struct monitor *monitor, uint64_t now)
 {
-	health_set_unresponsive(monitor, command_wait_ns(monitor, NULL) > STUCK_NS + NS_PER_SEC);
-	counters_count_stale(monitor);
-	if (monitor->callbacks.tick != NULL)
+	for (unsigned int i = 0; i < SOURCE_COUNT; i++) {
+		struct source_task *task = &monitor->source_tasks[i];
+
+		if (task->source->ops->worker != NULL && (task->woken || now >= task->due))
+			task_queue(&task->task);
+	}
+}
+
+static void
+queue_journal_readers(struct monitor *monitor)
+{
+	struct journal_cursor *seen = &monitor->event.seen, end;
+	unsigned int moved = 0;
+
+	journal_end(monitor->journal, &end);
+	for (unsigned int lane = 0; lane < JOURNAL_LANES; lane++)
+		moved |= end.next[lane] != seen->next[lane] ? JOURNAL_LANE(lane) : 0;
+	*seen = end;
+	if ((moved & LOGGED_LANES) != 0 || now_ns() >= monitor->log.count_due)
+		task_queue(&monitor->log.task);
+	if (moved != 0 && monitor->listeners.count > 0)
+		task_queue(&monitor->listeners.task);
+}
+
+static void
+keep_house(struct monitor *monitor, uint64_t now)
+{
+	monitor->event.housekeeping_due = now + HOUSEKEEPING_NS;
+	health_tick(monitor, now);
+	tracer_tick(monitor, now);
+	if (monitor->callbacks.tick != NULL && !monitor->closed)
 		monitor->callbacks.tick(monitor->callbacks.arg, monitor);
 }
 
-/* Returns how long to sleep. */
 static uint64_t
-run_tick(struct monitor *monitor, struct event_state *state, uint64_t now)
+run_monitor(struct monitor *monitor, uint64_t now)
 {
-	bool more = false, polls_more;
+	uint64_t steps_due = run_event_steps(monitor, now);
+	uint64_t poll_due = poll_in_place_of_service(monitor, now);
 
-	if (now >= state->sources_ns) {
-		more = run_sources(monitor, now);
-		state->sources_ns = more ? now : now + TICK_NS;
-	}
-	polls_more = poll_in_place_of_service(monitor, state, now);
-
-	/* Once close has taken this lock, the host is called no more. */
-	pthread_mutex_lock(&monitor->callback_lock);
-	if (!monitor->event_thread.stopping) {
-		log_records(monitor, false);
-		if (now >= state->housekeeping_ns) {
-			keep_house(monitor);
-			state->housekeeping_ns = now + HOUSEKEEPING_NS;
-		}
-	}
-	pthread_mutex_unlock(&monitor->callback_lock);
-
-	more |= listeners_run(monitor);
-	if (polls_more)
-		return 0;
-	return more || monitor->event_thread_polls ? FAST_TICK_NS : TICK_NS;
+	monitor->event.ran_ns = now;
+	if (atomic_exchange(&monitor->event.wake_wanted, false))
+		command_thread_wake(monitor);
+	if (now >= monitor->event.housekeeping_due)
+		keep_house(monitor, now);
+	queue_worker_steps(monitor, now);
+	queue_journal_readers(monitor);
+	return MIN(steps_due, poll_due);
 }
 
-void
-event_thread_run(struct worker *worker)
+uint64_t
+event_tick(struct monitor *monitor, uint64_t now)
 {
-	struct monitor *monitor = worker->monitor;
-	struct event_state state = {.service_seen_ns = monitor->callbacks.polls ? now_ns() : 0};
-	uint64_t now;
-
-	do
-		now = now_ns();
-	while (worker_sleep(worker, now + run_tick(monitor, &state, now)));
-	while (listeners_run(monitor))
-		;
+	if (!monitor->closed)
+		return monitor->opened ? run_monitor(monitor, now) : SOURCE_NEVER;
+	if (monitor->close.phase <= CLOSE_DEVICE)
+		run_monitor(monitor, now);
+	close_tick(monitor, now);
+	return now + FAST_TICK_NS / 4;
 }

@@ -128,14 +128,14 @@ record_flushes(struct monitor *monitor, struct queue *queue)
 static void
 settle_later(struct monitor *monitor, struct queue *queue, uint64_t now)
 {
-	struct fold *fold = monitor->fold;
+	struct fold *fold = monitor->poll.fold;
 
 	if (queue->settling || queue->flushes == 0)
 		return;
 	queue->settling = true;
 	fold->settling[fold->settling_head % QUEUES].queue = queue;
 	fold->settling[fold->settling_head++ % QUEUES].due = now + SETTLE_NS;
-	monitor->timers = true;
+	monitor->poll.timers = true;
 }
 
 static inline void
@@ -187,32 +187,32 @@ static void
 release_ahead(struct monitor *monitor, struct queue *queue)
 {
 	conclude(monitor, queue);
-	deliver_first(monitor, queue, take_ahead(monitor->fold, queue));
+	deliver_first(monitor, queue, take_ahead(monitor->poll.fold, queue));
 }
 
 static void
 release_oldest(struct monitor *monitor)
 {
-	struct held *oldest = &monitor->fold->held[monitor->fold->held_tail % MAX_HELD];
+	struct held *oldest = &monitor->poll.fold->held[monitor->poll.fold->held_tail % MAX_HELD];
 
 	if (oldest->queue != NULL && oldest->queue->held == oldest)
 		release(monitor, oldest->queue);
 	else if (oldest->queue != NULL)
 		release_ahead(monitor, oldest->queue);
-	monitor->fold->held_tail++;
+	monitor->poll.fold->held_tail++;
 }
 
 static struct held *
 hold(struct monitor *monitor, struct queue *queue, const struct error_report *report, uint64_t now)
 {
-	struct fold *fold = monitor->fold;
+	struct fold *fold = monitor->poll.fold;
 	struct held *held;
 
 	if (fold->held_head - fold->held_tail == MAX_HELD)
 		release_oldest(monitor);
 	held = &fold->held[fold->held_head++ % MAX_HELD];
 	*held = (struct held){queue, now + HOLD_NS, *report};
-	monitor->timers = true;
+	monitor->poll.timers = true;
 	return held;
 }
 
@@ -238,7 +238,7 @@ fold_prefetch(const struct fold *fold, uint32_t qpn)
 static struct queue *
 find_queue(struct monitor *monitor, uint32_t qpn)
 {
-	struct queue *set = &monitor->fold->queues[first_way(qpn)];
+	struct queue *set = &monitor->poll.fold->queues[first_way(qpn)];
 	uint64_t key = UINT64_C(1) << 32 | qpn;
 	struct queue *oldest = set;
 
@@ -363,7 +363,7 @@ take_failure(struct monitor *monitor, struct queue *queue, const struct error_re
 	}
 	conclude(monitor, queue);
 	if (!says_little(error) && queue->events_ahead > 0) {
-		take_ahead(monitor->fold, queue);
+		take_ahead(monitor->poll.fold, queue);
 		counter_add(&monitor->counters, COUNT_MERGED, 1);
 		deliver_first(monitor, queue, report);
 		return;
@@ -383,7 +383,7 @@ static bool
 port_claims(struct monitor *monitor, const struct fault_error *error)
 {
 	return error->source == FAULT_SOURCE_EQE && (error->present & FAULT_HAS_QUEUE_ID) == 0 &&
-	       monitor->port != NULL && monitor->port->claim(monitor->port, error);
+	       monitor->poll.port != NULL && monitor->poll.port->claim(monitor->poll.port, error);
 }
 
 void
@@ -413,7 +413,7 @@ fold_error(struct monitor *monitor, const struct error_report *report, uint64_t 
 bool
 fold_tick(struct monitor *monitor, uint64_t now)
 {
-	struct fold *fold = monitor->fold;
+	struct fold *fold = monitor->poll.fold;
 
 	for (int i = 0; i < RELEASES_PER_TICK && fold->held_tail != fold->held_head &&
 			fold->held[fold->held_tail % MAX_HELD].due <= now;

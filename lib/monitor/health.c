@@ -7,15 +7,33 @@
 
 #include "core.h"
 
+/* Health is read at least every two seconds, whatever the interval. */
+#define MAX_AGE_NS (5 * NS_PER_SEC)
+
 void
 health_declare(struct monitor *monitor, bool syndrome)
 {
-	monitor->health.ok_index = counters_declare_own(
-		monitor, "fw_health_ok", "1 while nothing shows that the firmware is sick", true);
+	struct counter_info info = {
+		.name = "fw_health_ok",
+		.meaning = "1 while nothing shows that the firmware is sick",
+		.gauge = true,
+		.xstat = true,
+	};
+
+	monitor->health.ok_index = counters_declare(monitor, &info);
+	info.name = "fw_health_syndrome";
+	info.meaning = "The firmware's health syndrome; 0 is none";
 	if (syndrome)
-		monitor->health.syndrome_index =
-			counters_declare_own(monitor, "fw_health_syndrome",
-					     "The firmware's health syndrome; 0 is none", true);
+		monitor->health.syndrome_index = counters_declare(monitor, &info);
+}
+
+void
+health_judge_gauges(const struct monitor *monitor, uint64_t *values)
+{
+	if (monitor->health.ok_index > 0 &&
+	    (!monitor_is_running(monitor) || !device_is_present(monitor) ||
+	     monitor->health.read_ns + MAX_AGE_NS < now_ns()))
+		values[monitor->health.ok_index] = 0;
 }
 
 /* What a device that is gone reads as is no syndrome. */
@@ -73,7 +91,7 @@ dump_automatically(struct monitor *monitor)
 		return;
 	}
 	state->next_auto_dump_ns = now + monitor->config.auto_dump * NS_PER_SEC;
-	monitor->dump_wanted = true;
+	source_request(monitor, SOURCE_DUMP_WANTED);
 }
 
 /* Called with status_lock, which keeps the records in order. */
@@ -101,6 +119,7 @@ health_observe(struct monitor *monitor, const struct fault_health *health, const
 
 	pthread_mutex_lock(&monitor->status_lock);
 	state->seen = *health;
+	state->read_ns = now_ns();
 	state->time_ns = util_clock_ns(CLOCK_REALTIME);
 	snprintf(state->missing.text, sizeof(state->missing.text), "%s",
 		 missing != NULL ? missing : "");
@@ -126,13 +145,14 @@ health_set_removed(struct monitor *monitor, bool removed)
 }
 
 void
-health_set_unresponsive(struct monitor *monitor, bool unresponsive)
+health_tick(struct monitor *monitor, uint64_t now UTIL_UNUSED)
 {
-	set_condition(monitor, &monitor->health.unresponsive, unresponsive);
+	set_condition(monitor, &monitor->health.unresponsive,
+		      command_wait_ns(monitor, NULL) > STUCK_NS + NS_PER_SEC);
 }
 
 void
-monitor_health_fields(struct monitor *monitor, struct util_fields *fields)
+health_fields(struct monitor *monitor, struct util_fields *fields)
 {
 	const struct health_state *state = &monitor->health;
 	char summary[RECORD_LINE_SIZE];

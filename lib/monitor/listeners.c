@@ -8,20 +8,6 @@
 
 #define RECORDS_PER_RUN 256
 
-static bool
-next_record(struct monitor *monitor, struct listener *listener, struct record *record,
-	    struct journal_loss *loss)
-{
-	const struct journal *journal = monitor_journal_enter(monitor);
-	bool found;
-
-	if (journal == NULL)
-		return false;
-	found = journal_next(journal, &listener->cursor, JOURNAL_ALL_LANES, record, loss);
-	monitor_journal_leave(monitor);
-	return found;
-}
-
 /* Returns whether it stopped short. */
 static bool
 run_listener(struct monitor *monitor, struct listener *listener)
@@ -31,23 +17,27 @@ run_listener(struct monitor *monitor, struct listener *listener)
 		struct record record;
 
 		/* A callback may remove itself. */
-		if (listener->call == NULL || !next_record(monitor, listener, &record, &loss))
+		if (listener->call == NULL || monitor->silenced ||
+		    !monitor_next_record(monitor, &listener->cursor, JOURNAL_ALL_LANES, &record,
+					 &loss))
 			return false;
 		listener->call(listener->arg, &record, loss.overwritten + loss.damaged);
 	}
 	return true;
 }
 
-bool
-listeners_run(struct monitor *monitor)
+void
+listeners_run(struct task *task)
 {
+	struct listeners *listeners = &task->monitor->listeners;
 	bool more = false;
 
-	pthread_mutex_lock(&monitor->listener_lock);
+	pthread_mutex_lock(&listeners->lock);
 	for (unsigned int i = 0; i < MAX_LISTENERS; i++)
-		more |= run_listener(monitor, &monitor->listeners[i]);
-	pthread_mutex_unlock(&monitor->listener_lock);
-	return more;
+		more |= run_listener(task->monitor, &listeners->list[i]);
+	pthread_mutex_unlock(&listeners->lock);
+	if (more)
+		task_queue(task);
 }
 
 static int
@@ -59,11 +49,12 @@ add_listener(struct monitor *monitor, monitor_listener *call, void *arg)
 	if (journal == NULL)
 		return -ENODEV;
 	for (unsigned int i = 0; i < MAX_LISTENERS && ret < 0; i++) {
-		struct listener *listener = &monitor->listeners[i];
+		struct listener *listener = &monitor->listeners.list[i];
 
 		if (listener->call != NULL)
 			continue;
 		*listener = (struct listener){call, arg};
+		monitor->listeners.count++;
 		journal_end(journal, &listener->cursor);
 		ret = 0;
 	}
@@ -76,13 +67,17 @@ monitor_listen(struct monitor *monitor, monitor_listener *call, void *arg)
 {
 	int ret = 0;
 
-	pthread_mutex_lock(&monitor->listener_lock);
+	pthread_mutex_lock(&monitor->listeners.lock);
 	for (unsigned int i = 0; i < MAX_LISTENERS; i++) {
-		if (monitor->listeners[i].arg == arg)
-			monitor->listeners[i].call = NULL;
+		struct listener *listener = &monitor->listeners.list[i];
+
+		if (listener->call != NULL && listener->arg == arg) {
+			listener->call = NULL;
+			monitor->listeners.count--;
+		}
 	}
 	if (call != NULL)
 		ret = add_listener(monitor, call, arg);
-	pthread_mutex_unlock(&monitor->listener_lock);
+	pthread_mutex_unlock(&monitor->listeners.lock);
 	return ret;
 }

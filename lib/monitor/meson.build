@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sources = files(
+        'close.c',
         'command_thread.c',
         'config.c',
         'counters.c',
@@ -16,26 +17,23 @@ sources = files(
         'monitor.c',
         'poll.c',
         'post.c',
+        'queries.c',
         'source.c',
+        'threads.c',
         'tracer.c',
-        'worker.c',
-        'sources/bar_health.c',
-        'sources/capture.c',
-        'sources/clock.c',
-        'sources/device_counters.c',
-        'sources/devlink.c',
-        'sources/events.c',
-        'sources/gaudi.c',
-        'sources/hw_counters.c',
-        'sources/kernel_trace.c',
-        'sources/model_queues.c',
-        'sources/net_mlx5.c',
-        'sources/own_trace.c',
-        'sources/qp_scan.c',
-        'sources/trace_mask.c',
-        'sources/trace_pipe.c',
-        'sources/trace_strings.c',
-        'sources/watch.c',
 )
-deps = [lib['capture'], lib['devx'], lib['fwtrace'], lib['host'], lib['journal'], lib['model'],
-        dependency('libibverbs'), dependency('libxxhash'), dependency('threads')]
+subdir('sources')
+unwritten = configuration_data()
+foreach file : ['incidents', 'journal', 'link', 'module', 'slot', 'traffic']
+    if import('fs').exists('sources' / file + '.c')
+        sources += files('sources' / file + '.c')
+    else
+        unwritten.set(file + '_source', 'unwritten')
+    endif
+endforeach
+configure_file(output: 'unwritten.h', configuration: unwritten)
+deps = [dependency('libibverbs'), dependency('libxxhash'), dependency('threads')]
+foreach used : ['capture', 'devx', 'diagnosis', 'fwtrace', 'host', 'incident', 'journal', 'link',
+        'query']
+    deps += lib.get(used, [])
+endforeach

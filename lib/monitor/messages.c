@@ -12,7 +12,7 @@
 bool
 messages_tick(struct monitor *monitor, uint64_t now)
 {
-	struct rate_window *window = &monitor->rate;
+	struct rate_window *window = &monitor->poll.rate;
 
 	if (window->dropped != 0 && now >= window->end_ns) {
 		deliver_gap(monitor, RECORD_GAP_TRACE_RATE, window->dropped);
@@ -21,26 +21,43 @@ messages_tick(struct monitor *monitor, uint64_t now)
 	return window->dropped != 0;
 }
 
+void
+messages_set_clock(struct monitor *monitor, const struct clock_map *clock)
+{
+	poll_pause(monitor);
+	pthread_mutex_lock(&monitor->status_lock);
+	monitor->poll.clock = *clock;
+	pthread_mutex_unlock(&monitor->status_lock);
+	poll_resume(monitor);
+}
+
+bool
+messages_are_limited(const struct monitor *monitor)
+{
+	return atomic_load_explicit(&monitor->poll.rate.limit, memory_order_relaxed) != 0;
+}
+
 bool
 messages_admit(struct monitor *monitor)
 {
-	struct rate_window *window = &monitor->rate;
+	struct rate_window *window = &monitor->poll.rate;
 	uint64_t now;
 
-	if (monitor->config.trace_rate == 0)
+	if (!messages_are_limited(monitor))
 		return true;
 	now = coarse_now_ns();
 	if (now >= window->end_ns) {
 		messages_tick(monitor, now);
-		*window = (struct rate_window){.end_ns = now + NS_PER_SEC};
+		window->end_ns = now + NS_PER_SEC;
+		window->admitted = 0;
 	}
-	if (window->admitted < monitor->config.trace_rate) {
+	if (window->admitted < window->limit) {
 		window->admitted++;
 		return true;
 	}
 	window->dropped++;
 	counter_add(&monitor->counters, COUNT_RATE_DROPPED, 1);
-	monitor->timers = true;
+	monitor->poll.timers = true;
 	return false;
 }
 
@@ -80,21 +97,24 @@ set_time(const struct clock_map *clock, struct record *record)
 void
 messages_deliver(struct monitor *monitor, struct record *records, unsigned int count)
 {
-	const struct clock_map clock = monitor->clock;
+	const struct clock_map clock = monitor->poll.clock;
 	struct counters *counters = &monitor->counters;
-	unsigned int unknown = 0, incomplete = 0;
+	uint16_t flags = monitor->poll.record_flags;
+	unsigned int unknown = 0, incomplete = 0, saved = 0;
 
 	for (struct record *record = records; record < records + count; record++) {
-		record->flags |= monitor->record_flags;
+		record->flags |= flags;
 		set_time(&clock, record);
 		if (record->fw.flags == 0)
 			continue;
+		/* The lines of a saved dump are copies of messages that have been counted. */
+		saved += (record->fw.flags & RECORD_FW_SAVED_DUMP) != 0;
 		unknown += (record->fw.flags & RECORD_FW_UNKNOWN_STRING) != 0;
 		incomplete += (record->fw.flags & RECORD_FW_INCOMPLETE) != 0;
 	}
 	journal_append_messages(monitor->journal, records, count);
-	monitor->callbacks.trace(monitor->callbacks.arg, records, count);
-	counter_add(counters, COUNT_MESSAGES, count);
+	trace_records(monitor, records, count);
+	counter_add(counters, COUNT_MESSAGES, count - saved);
 	counter_add(counters, COUNT_UNKNOWN_STRINGS, unknown);
 	counter_add(counters, COUNT_INCOMPLETE, incomplete);
 }

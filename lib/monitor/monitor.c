@@ -1,48 +1,44 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A monitor's life, from probe to its last reference. */
+/* A monitor's life, from probe to its last reference. close.c has the closing. */
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "core.h"
-#include "model.h"
 
-#define MESSAGE_FIFO_ITEMS 1024
+#define MESSAGE_FIFO_ITEMS (4 * POST_MESSAGE_BATCH)
 #define RECORD_FIFO_ITEMS 1024
-#define VIOLATION_FIFO_ITEMS 64
-
-/* With what the sources and the driver wait besides, these keep close under five seconds. */
-#define COMMAND_STOP_NS (3 * NS_PER_SEC)
-#define EVENT_STOP_NS (500 * NS_PER_MS)
-#define STOP_POLL_US 200
+/* The event thread runs twenty times a second, unless the process is stopped or starved. */
+#define SILENCE_NS (3 * NS_PER_SEC)
 
 static void
 init_locks(struct monitor *monitor)
 {
 	const pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-	monitor->job_lock = mutex;
+	monitor->command.job.lock = mutex;
+	monitor->command.job.changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+	monitor->counters.lock = mutex;
 	monitor->event_lock = mutex;
-	monitor->callback_lock = mutex;
 	monitor->status_lock = mutex;
-	monitor->listener_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-	monitor->job_changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+	monitor->listeners.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	monitor->journal_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+	sem_init(&monitor->command.wakeup, 0, 0);
 }
 
 static int
 allocate_fifos(struct monitor *monitor, struct util_error *error)
 {
-	monitor->fold = fold_create();
-	if (monitor->fold == NULL || errors_init(monitor) < 0 ||
-	    fifo_init(&monitor->messages, MESSAGE_FIFO_ITEMS, sizeof(struct record)) < 0 ||
-	    fifo_init(&monitor->records, RECORD_FIFO_ITEMS, sizeof(struct record)) < 0 ||
-	    fifo_init(&monitor->violations, VIOLATION_FIFO_ITEMS, sizeof(struct fault_error)) < 0)
+	struct inputs *inputs = &monitor->inputs;
+
+	monitor->poll.fold = fold_create();
+	if (monitor->poll.fold == NULL || errors_init(monitor) < 0 ||
+	    fifo_init(&inputs->messages, MESSAGE_FIFO_ITEMS, sizeof(struct record)) < 0 ||
+	    fifo_init(&inputs->records, RECORD_FIFO_ITEMS, sizeof(struct record)) < 0)
 		return util_fail(error, ENOMEM, "cannot allocate the FIFOs");
 	return 0;
 }
@@ -52,23 +48,57 @@ allocate_fifos(struct monitor *monitor, struct util_error *error)
 static int
 create_journal(struct monitor *monitor, struct util_error *error)
 {
-	struct journal_info info = {.model = monitor->device.model};
+	const struct host_device *device = &monitor->device.host;
+	struct journal_info info = {.model = device->model};
+	struct monitor_config *config = &monitor->config;
 	struct utsname system;
 
-	SET_TEXT(info.name, monitor->callbacks.name);
-	SET_TEXT(info.device, device_name(&monitor->device));
-	SET_TEXT(info.pci, monitor->device.pci);
-	SET_TEXT(info.driver, monitor->device.driver);
-	SET_TEXT(info.fw_ver, monitor->device.fw_version);
+	SET_TEXT(info.name, monitor->name);
+	SET_TEXT(info.device, device_name(device));
+	SET_TEXT(info.pci, device->pci);
+	SET_TEXT(info.driver, device->driver);
+	SET_TEXT(info.fw_ver, device->fw_version);
 	SET_TEXT(info.nicdiag_version, NICDIAG_VERSION);
-	SET_TEXT(info.dpdk_version, monitor->callbacks.dpdk_version);
+	SET_TEXT(info.dpdk_version, monitor->callbacks.dpdk_version ?: "");
 	if (uname(&system) == 0)
 		SET_TEXT(info.kernel_version, system.release);
-	return journal_create(monitor->config.journal, &info, &monitor->journal, error);
+	if (config->journal[0] == '\0' && config->runtime_dir[0] != '\0')
+		snprintf(config->journal, sizeof(config->journal), "%s/nicdiag_%s.journal",
+			 config->runtime_dir, monitor->name);
+	return journal_create(config->journal, &info, &monitor->journal, error);
 }
 
+static void
+initialize(struct monitor *monitor, const struct monitor_config *config,
+	   const struct monitor_callbacks *callbacks)
+{
+	memset(monitor, 0, sizeof(*monitor));
+	monitor->references = 1;
+	monitor->config = *config;
+	monitor->callbacks = *callbacks;
+	SET_TEXT(monitor->name, callbacks->name);
+	monitor->callbacks.name = monitor->name;
+	if (callbacks->cycles == NULL) {
+		monitor->callbacks.cycles = now_ns;
+		monitor->callbacks.ns_per_cycle = 1;
+	}
+	monitor->device.config = &monitor->config;
+	monitor->poll.rate.limit = config->trace_rate;
+	monitor->tracer.filter = (struct trace_filter){
+		monitor_config_given(config, "trace_mask"),
+		monitor_config_given(config, "trace_level"),
+		config->trace_mask,
+		(uint8_t)config->trace_level,
+	};
+	monitor->log.task = (struct task){log_run, monitor};
+	monitor->listeners.task = (struct task){listeners_run, monitor};
+	init_locks(monitor);
+	counters_init(monitor);
+}
+
+/* All that can fail before any thread knows of the monitor. */
 static int
-start(struct monitor *monitor, struct util_error *error)
+prepare(struct monitor *monitor, struct util_error *error)
 {
 	int ret = allocate_fifos(monitor, error);
 
@@ -78,91 +108,41 @@ start(struct monitor *monitor, struct util_error *error)
 		ret = create_journal(monitor, error);
 	if (ret == 0)
 		ret = sources_create(monitor, error);
-	if (ret == 0)
-		ret = worker_start(&monitor->command_thread, monitor, "nicdiag-command",
-				   command_thread_run, error);
-	if (ret == 0)
-		ret = command_open_device(monitor, error);
-	if (ret == 0)
-		ret = worker_start(&monitor->event_thread, monitor, "nicdiag-event",
-				   event_thread_run, error);
-	return ret;
+	return ret < 0 ? ret : threads_add(monitor, error);
 }
 
 int
 monitor_open(const struct monitor_config *config, const struct monitor_callbacks *callbacks,
-	     struct monitor **result, struct util_error *error)
+	     const struct monitor_attached_port *port, struct monitor **result,
+	     struct util_error *error)
 {
 	struct monitor *monitor = aligned_alloc(alignof(struct monitor), sizeof(*monitor));
 	int ret;
 
 	if (monitor == NULL)
 		return util_fail(error, ENOMEM, "cannot allocate the monitor");
-	memset(monitor, 0, sizeof(*monitor));
-	monitor->references = 1;
-	monitor->config = *config;
-	monitor->callbacks = *callbacks;
-	init_locks(monitor);
-	counters_init(&monitor->counters);
-	ret = start(monitor, error);
+	initialize(monitor, config, callbacks);
+	monitor->device.has_port = port != NULL;
+	if (port != NULL)
+		monitor->device.port = *port;
+	ret = prepare(monitor, error);
+	if (ret < 0) {
+		monitor_drop(monitor);
+		return ret;
+	}
+	ret = command_thread_start(monitor, error);
+	if (ret == 0 && monitor->device_state.known)
+		ret = monitor_call(monitor, device_open_first, monitor, error);
 	if (ret < 0) {
 		monitor_close(monitor);
 		monitor_drop(monitor);
 		return ret;
 	}
+	monitor->event.ran_ns = now_ns();
+	monitor->opened = true;
+	threads_wake();
 	*result = monitor;
 	return 0;
-}
-
-/* The command thread closes the sources and the device, unless the firmware keeps it. */
-static void
-stop_command_thread(struct monitor *monitor)
-{
-	struct worker *thread = &monitor->command_thread;
-	uint64_t deadline = now_ns() + COMMAND_STOP_NS;
-
-	if (!thread->started)
-		return;
-	worker_ask_to_stop(thread);
-	while (worker_is_running(thread) && now_ns() < deadline &&
-	       command_wait_ns(monitor, NULL) < STUCK_NS) {
-		if (!poll_step(monitor))
-			usleep(STOP_POLL_US);
-	}
-	if (!worker_stop(thread, 0))
-		post_notice(monitor, LOG_WARNING,
-			    "the firmware does not answer, so the command thread is left behind, "
-			    "with all memory that the device may still write");
-}
-
-static void
-close_journal(struct monitor *monitor)
-{
-	pthread_mutex_lock(&monitor->callback_lock);
-	while (log_records(monitor, true))
-		;
-	pthread_mutex_unlock(&monitor->callback_lock);
-	pthread_rwlock_wrlock(&monitor->journal_lock);
-	journal_close(monitor->journal);
-	monitor->journal = NULL;
-	pthread_rwlock_unlock(&monitor->journal_lock);
-}
-
-void
-monitor_close(struct monitor *monitor)
-{
-	if (atomic_exchange(&monitor->closed, true))
-		return;
-	/* Else a model whose commands hang would go on writing to the application's packets. */
-	if (monitor->model != NULL)
-		model_stop(devx_model_device(monitor->model));
-	stop_command_thread(monitor);
-	if (monitor->journal == NULL)
-		return;
-	poll_stop(monitor);
-	sources_finish(monitor);
-	worker_stop(&monitor->event_thread, now_ns() + EVENT_STOP_NS);
-	close_journal(monitor);
 }
 
 void
@@ -174,22 +154,68 @@ monitor_hold(struct monitor *monitor)
 void
 monitor_drop(struct monitor *monitor)
 {
-	if (--monitor->references != 0)
-		return;
+	if (--monitor->references == 0)
+		monitor_free(monitor);
+}
+
+void
+monitor_free(struct monitor *monitor)
+{
 	sources_release(monitor);
-	devx_model_destroy(monitor->model);
-	fifo_free(&monitor->errors);
-	fifo_free(&monitor->messages);
-	fifo_free(&monitor->records);
-	fifo_free(&monitor->violations);
-	free(monitor->fold);
+	devx_module_destroy(monitor->device.model);
+	if (monitor->journal != NULL)
+		journal_close(monitor->journal);
+	fifo_free(&monitor->inputs.errors);
+	fifo_free(&monitor->inputs.messages);
+	fifo_free(&monitor->inputs.records);
+	free(monitor->poll.fold);
+	if (monitor->opened && monitor->callbacks.release != NULL)
+		monitor->callbacks.release(monitor->callbacks.arg);
 	free(monitor);
+}
+
+/*
+ * The child has no thread, descriptor or mapping of ours, and any lock may have been held at the
+ * fork. The reference that the list held is never dropped, so nothing of the parent's is released.
+ */
+void
+monitor_disable_in_child(struct monitor *monitor)
+{
+	monitor->forked = true;
+	monitor->closed = true;
+	monitor->silenced = true;
+	monitor->journal = NULL;
+	monitor->command.running = false;
+	monitor->command.job.state = JOB_ABANDONED;
+	monitor->device.devx = NULL;
+	monitor->device.model = NULL;
+	monitor->poll.stopped = true;
+	monitor->poll.holder = 0;
+	init_locks(monitor);
 }
 
 bool
 monitor_is_closed(const struct monitor *monitor)
 {
 	return atomic_load_explicit(&monitor->closed, memory_order_relaxed);
+}
+
+bool
+monitor_is_forked(const struct monitor *monitor)
+{
+	return monitor->forked;
+}
+
+bool
+monitor_is_running(const struct monitor *monitor)
+{
+	return !monitor->closed && monitor->event.ran_ns + SILENCE_NS > now_ns();
+}
+
+const char *
+monitor_name(const struct monitor *monitor)
+{
+	return monitor->name;
 }
 
 const struct journal *
@@ -206,4 +232,18 @@ void
 monitor_journal_leave(struct monitor *monitor)
 {
 	pthread_rwlock_unlock(&monitor->journal_lock);
+}
+
+bool
+monitor_next_record(struct monitor *monitor, struct journal_cursor *cursor, unsigned int lanes,
+		    struct record *record, struct journal_loss *loss)
+{
+	const struct journal *journal = monitor_journal_enter(monitor);
+	bool found;
+
+	if (journal == NULL)
+		return false;
+	found = journal_next(journal, cursor, lanes, record, loss);
+	monitor_journal_leave(monitor);
+	return found;
 }

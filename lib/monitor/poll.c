@@ -86,145 +86,116 @@ record_drops(struct monitor *monitor, struct drops *drops, enum count index,
 static void
 run_timers(struct monitor *monitor, uint64_t now)
 {
-	monitor->timers = fold_tick(monitor, now);
-	monitor->timers |= messages_tick(monitor, now);
-	record_drops(monitor, &monitor->error_drops, COUNT_ERRORS_DROPPED, RECORD_GAP_ERROR_FIFO,
-		     now);
-	record_drops(monitor, &monitor->record_drops, COUNT_RECORDS_DROPPED, RECORD_GAP_RECORD_FIFO,
-		     now);
+	monitor->poll.timers = fold_tick(monitor, now);
+	monitor->poll.timers |= messages_tick(monitor, now);
+	record_drops(monitor, &monitor->inputs.error_drops, COUNT_ERRORS_DROPPED,
+		     RECORD_GAP_ERROR_FIFO, now);
+	record_drops(monitor, &monitor->inputs.record_drops, COUNT_RECORDS_DROPPED,
+		     RECORD_GAP_RECORD_FIFO, now);
 }
 
 static bool
 run_step(struct monitor *monitor)
 {
-	bool has_records = fifo_peek(&monitor->records) != NULL, worked = has_records;
+	struct poll_state *poll = &monitor->poll;
+	struct inputs *inputs = &monitor->inputs;
+	bool has_records = fifo_peek(&inputs->records) != NULL, urgent = false;
 
+	for (unsigned int i = 0; i < poll->source_count; i++)
+		urgent |= poll->sources[i]->ops->poll(poll->sources[i]);
 	/* Errors first, since a record may tell of the recovery from one. */
-	if (has_records) {
+	if (fifo_peek(&inputs->errors) != NULL) {
 		errors_drain(monitor);
-		drain_records(monitor, &monitor->records);
+		urgent = true;
 	}
-	for (unsigned int i = 0; i < monitor->poller_count; i++)
-		worked |= monitor->pollers[i]->ops->poll(monitor->pollers[i]);
-	if (!has_records && fifo_peek(&monitor->errors) != NULL) {
-		errors_drain(monitor);
-		worked = true;
+	if (has_records)
+		drain_records(monitor, &inputs->records);
+	if (fifo_peek(&inputs->messages) != NULL) {
+		drain_records(monitor, &inputs->messages);
+		urgent = true;
 	}
-	if (fifo_peek(&monitor->messages) != NULL) {
-		drain_records(monitor, &monitor->messages);
-		worked = true;
-	}
-	if (monitor->timers || has_drops(&monitor->error_drops) ||
-	    has_drops(&monitor->record_drops))
+	if (poll->timers || has_drops(&inputs->error_drops) || has_drops(&inputs->record_drops))
 		run_timers(monitor, coarse_now_ns());
-	return worked;
+	if (urgent)
+		atomic_store_explicit(&poll->urgent, true, memory_order_relaxed);
+	return urgent || has_records;
 }
 
 static bool
-fifo_rests(struct fifo *fifo, struct tripwires *wires)
+try_lock(struct poll_state *poll)
 {
-	tripwires_add_count(wires, fifo_watched(fifo));
-	return fifo_peek(fifo) == NULL;
-}
+	uintptr_t nobody = 0;
 
-static bool
-drops_rest(const struct drops *drops, struct tripwires *wires)
-{
-	tripwires_add_count(wires, &drops->count);
-	return !has_drops(drops);
-}
-
-static void
-lay_wires(struct monitor *monitor)
-{
-	struct tripwires *wires = &monitor->wires;
-	bool rests;
-
-	tripwires_begin(wires);
-	rests = fifo_rests(&monitor->errors, wires) && fifo_rests(&monitor->records, wires) &&
-		fifo_rests(&monitor->messages, wires) && drops_rest(&monitor->error_drops, wires) &&
-		drops_rest(&monitor->record_drops, wires);
-	for (unsigned int i = 0; i < monitor->poller_count && rests; i++)
-		rests = monitor->pollers[i]->ops->rest(monitor->pollers[i], wires);
-	if (rests)
-		tripwires_finish(wires);
-	else
-		tripwires_clear(wires);
-}
-
-static bool
-try_lock(struct monitor *monitor)
-{
 	/* Acquire: sees all that the last holder wrote. */
-	return !atomic_exchange_explicit(&monitor->polling, true, memory_order_acquire);
-}
-
-static void
-unlock(struct monitor *monitor)
-{
-	/* Release: pairs with try_lock(). */
-	atomic_store_explicit(&monitor->polling, false, memory_order_release);
-}
-
-/* Out of line, so that an idle poll saves no registers. */
-__attribute__((noinline)) static bool
-work_and_unlock(struct monitor *monitor)
-{
-	bool worked = !monitor->stopped && run_step(monitor);
-
-	tripwires_clear(&monitor->wires);
-	if (!worked && !monitor->stopped && !monitor->timers)
-		lay_wires(monitor);
-	unlock(monitor);
-	return worked;
-}
-
-inline bool
-poll_step(struct monitor *monitor)
-{
-	/* A core that only polls would otherwise win the lock every time. */
-	if (atomic_load_explicit(&monitor->pausing, memory_order_relaxed) != 0 ||
-	    !try_lock(monitor))
-		return false;
-	/* Under the lock, since the words' memory can go with the device or be unwatched. */
-	if (!tripwires_are_still(&monitor->wires))
-		return work_and_unlock(monitor);
-	unlock(monitor);
-	return false;
-}
-
-bool
-monitor_poll(struct monitor *monitor)
-{
-	atomic_store_explicit(&monitor->polled, true, memory_order_relaxed);
-	return poll_step(monitor);
-}
-
-void
-poll_pause(struct monitor *monitor)
-{
-	monitor->pausing++;
-	while (!try_lock(monitor))
-		usleep(PAUSE_POLL_US);
-	monitor->pausing--;
+	return atomic_compare_exchange_strong_explicit(&poll->holder, &nobody, pthread_self(),
+						       memory_order_acquire, memory_order_relaxed);
 }
 
 void
 poll_resume(struct monitor *monitor)
 {
-	tripwires_clear(&monitor->wires);
-	unlock(monitor);
+	/* Release: pairs with try_lock(). */
+	atomic_store_explicit(&monitor->poll.holder, 0, memory_order_release);
+}
+
+bool
+poll_step(struct monitor *monitor)
+{
+	struct poll_state *poll = &monitor->poll;
+	bool worked;
+
+	/* A core that only polls would otherwise win the lock every time. */
+	if (atomic_load_explicit(&poll->pausing, memory_order_relaxed) != 0 || !try_lock(poll))
+		return false;
+	worked = !poll->stopped && run_step(monitor);
+	poll_resume(monitor);
+	return worked;
+}
+
+bool
+monitor_poll(struct monitor *monitor)
+{
+	atomic_store_explicit(&monitor->poll.by_service, true, memory_order_relaxed);
+	/* The event thread does the last polls, and must not find the lock taken each time. */
+	return !atomic_load_explicit(&monitor->closed, memory_order_relaxed) && poll_step(monitor);
 }
 
 void
-poll_stop(struct monitor *monitor)
+poll_pause(struct monitor *monitor)
 {
-	poll_pause(monitor);
-	for (int i = 0; i < LAST_POLLS && run_step(monitor); i++)
-		;
-	do
-		run_timers(monitor, UINT64_MAX);
-	while (monitor->timers);
-	monitor->stopped = true;
+	monitor->poll.pausing++;
+	while (!try_lock(&monitor->poll))
+		usleep(PAUSE_POLL_US);
+	monitor->poll.pausing--;
+}
+
+bool
+poll_has_stopped(const struct monitor *monitor)
+{
+	return monitor->poll.stopped;
+}
+
+bool
+poll_is_held_by_caller(const struct monitor *monitor)
+{
+	return monitor->poll.holder == pthread_self();
+}
+
+bool
+poll_flush(struct monitor *monitor, bool stop)
+{
+	struct poll_state *poll = &monitor->poll;
+
+	if (!try_lock(poll))
+		return false;
+	if (!poll->stopped) {
+		for (int i = 0; i < LAST_POLLS && run_step(monitor); i++)
+			;
+		do
+			run_timers(monitor, UINT64_MAX);
+		while (poll->timers);
+	}
+	poll->stopped |= stop;
 	poll_resume(monitor);
+	return true;
 }

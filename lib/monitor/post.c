@@ -5,18 +5,43 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core.h"
+
+bool
+post_has_room(struct monitor *monitor, enum post_fifo which)
+{
+	struct inputs *inputs = &monitor->inputs;
+	struct fifo *fifos[] = {&inputs->errors, &inputs->records, &inputs->messages};
+
+	return fifo_used(fifos[which]) <= fifos[which]->capacity / 2;
+}
+
+bool
+post_wait(struct monitor *monitor)
+{
+	struct inputs *inputs = &monitor->inputs;
+	uint64_t messages_end = inputs->messages.head, records_end = inputs->records.head;
+
+	while (inputs->messages.tail < messages_end || inputs->records.tail < records_end) {
+		if (monitor->close.finishing)
+			return false;
+		usleep(FAST_TICK_NS / NS_PER_US);
+	}
+	return true;
+}
 
 void
 monitor_post(struct monitor *monitor, const struct record *record)
 {
 	bool floods = record->kind == RECORD_EVENT || record->kind == RECORD_COUNTER ||
 		      record->kind == RECORD_RECOVERY;
-	struct record *item = fifo_claim(&monitor->records, fifo_limit(&monitor->records, floods));
+	struct record *item =
+		fifo_claim(&monitor->inputs.records, fifo_limit(&monitor->inputs.records, floods));
 
 	if (item == NULL) {
-		count_drop(&monitor->record_drops);
+		count_drop(&monitor->inputs.record_drops);
 		return;
 	}
 	memcpy(item, record, record_size(record));
@@ -45,24 +70,6 @@ post_gap(struct monitor *monitor, enum record_gap_cause cause)
 	monitor_post(monitor, &(struct record){.kind = RECORD_GAP, .gap.cause = cause});
 }
 
-static void
-post_error_event(struct monitor *monitor, const struct fault_error *error)
-{
-	/* The command thread adds the count of violations, and arms the DCT again. */
-	struct fault_error *item =
-		error->cause == FAULT_CAUSE_KEY_VIOLATION
-			? fifo_claim(&monitor->violations, monitor->violations.capacity)
-			: NULL;
-
-	if (item == NULL) {
-		monitor_report(monitor, error);
-		return;
-	}
-	*item = *error;
-	fifo_publish(item);
-	source_wake(monitor->sources[SOURCE_watch]);
-}
-
 void
 post_eqe(struct monitor *monitor, const uint8_t *eqe)
 {
@@ -70,18 +77,25 @@ post_eqe(struct monitor *monitor, const uint8_t *eqe)
 	unsigned int type = prm_get(eqe, PRM_EQE_TYPE), subtype = prm_get(eqe, PRM_EQE_SUBTYPE);
 
 	if (fault_from_eqe(&record.error, eqe)) {
-		post_error_event(monitor, &record.error);
+		/* The command thread adds the count of violations, and arms the DCT again. */
+		if (record.error.cause != FAULT_CAUSE_KEY_VIOLATION ||
+		    !watch_post_violation(monitor, &record.error))
+			monitor_report(monitor, &record.error);
 		return;
 	}
 	if ((type == PRM_EVENT_GENERAL && subtype == PRM_GENERAL_LIVE_PATCH) ||
-	    (type == PRM_EVENT_TRACER && subtype == PRM_TRACER_STRINGS)) {
-		monitor->firmware_changed = true;
-	}
+	    (type == PRM_EVENT_TRACER && subtype == PRM_TRACER_STRINGS))
+		source_request(monitor, SOURCE_FIRMWARE_CHANGED);
+	if (type == PRM_EVENT_PORT_CHANGE)
+		source_request(monitor, SOURCE_PORT_CHANGED);
+	if (type == PRM_EVENT_PORT_MODULE || type == PRM_EVENT_TEMPERATURE ||
+	    type == PRM_EVENT_GENERAL)
+		source_request(monitor, SOURCE_MODULE_CHANGED);
 	if (type == PRM_EVENT_TRACER) {
 		/* We poll the buffer, and the messages themselves say that they came. */
 		if (subtype == PRM_TRACER_AVAILABLE)
 			return;
-		monitor->tracer_changed = true;
+		source_request(monitor, SOURCE_TRACER_CHANGED);
 	}
 	memcpy(record.eqe, eqe, sizeof(record.eqe));
 	monitor_post(monitor, &record);
@@ -100,7 +114,8 @@ is_raw_event(const char *text)
 bool
 post_message(struct monitor *monitor, const struct host_message *message, uint8_t flags)
 {
-	struct record *record = fifo_claim(&monitor->messages, monitor->messages.capacity);
+	struct record *record =
+		fifo_claim(&monitor->inputs.messages, monitor->inputs.messages.capacity);
 	size_t length = strnlen(message->text, message->length);
 	char whole[2 * RECORD_TEXT_SIZE];
 
@@ -123,6 +138,22 @@ post_message(struct monitor *monitor, const struct host_message *message, uint8_
 		record->fw.flags |= RECORD_FW_LOST;
 	if (is_raw_event(record->fw.msg))
 		record->fw.flags |= RECORD_FW_UNKNOWN_STRING;
+	fifo_publish(record);
+	return true;
+}
+
+bool
+post_message_gap(struct monitor *monitor, uint64_t dropped)
+{
+	struct fifo *fifo = &monitor->inputs.messages;
+	struct record *record = fifo_claim(fifo, fifo->capacity);
+
+	if (record == NULL)
+		return false;
+	*record = (struct record){
+		.kind = RECORD_GAP,
+		.gap = {.cause = RECORD_GAP_KERNEL_TRACE, .dropped = dropped},
+	};
 	fifo_publish(record);
 	return true;
 }

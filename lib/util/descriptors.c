@@ -72,3 +72,13 @@ util_fd_close(int fd)
 	if (fd >= 0)
 		close(fd);
 }
+
+bool
+util_fd_is_own(int fd)
+{
+	for (size_t i = 0; i < UTIL_DIM(owned); i++) {
+		if (fd >= 0 && owned[i] == fd + 1)
+			return true;
+	}
+	return false;
+}

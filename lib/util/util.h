@@ -55,6 +55,7 @@ int util_fd_own(int fd);
 /* Undoes that. Call it before a library closes the descriptor. */
 void util_fd_disown(int fd);
 void util_fd_close(int fd);
+bool util_fd_is_own(int fd);
 
 /*
  * Receives the named fields of a record. One list of fields feeds telemetry, JSON and reports, so
@@ -78,6 +79,12 @@ util_clock_ns(clockid_t clock)
 
 	clock_gettime(clock, &now);
 	return (uint64_t)now.tv_sec * NS_PER_SEC + (uint64_t)now.tv_nsec;
+}
+
+static inline struct timespec
+util_timespec(uint64_t ns)
+{
+	return (struct timespec){(time_t)(ns / NS_PER_SEC), (long)(ns % NS_PER_SEC)};
 }
 
 #endif /* UTIL_H */

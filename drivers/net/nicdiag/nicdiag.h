@@ -17,7 +17,7 @@
 #define NICDIAG_NAME_SIZE 32 /* as a service's or a memzone's */
 #define NICDIAG_MAX_DEVICES 32
 /* With a driver's own, they still fit the 256 entries of /ethdev/xstats. */
-#define NICDIAG_MAX_XSTATS 110
+#define NICDIAG_MAX_XSTATS MONITOR_MAX_XSTATS
 
 /* In a memzone, for secondary processes. */
 struct nicdiag_shared {

@@ -266,9 +266,10 @@ nicdiag_attach_read(uint16_t port_id, struct monitor_port_stats *port)
 	if (running) {
 		running =
 			attachment->original->stats_get(dev, NICDIAG_STATS_ARGS(&stats, NULL)) == 0;
-		*port = (struct monitor_port_stats){stats.ierrors, stats.oerrors,
-						    dev->data->nb_rx_queues,
-						    dev->data->nb_tx_queues};
+		*port = (struct monitor_port_stats){.rx_errors = stats.ierrors,
+						    .tx_errors = stats.oerrors,
+						    .rx_queues = dev->data->nb_rx_queues,
+						    .tx_queues = dev->data->nb_tx_queues};
 	}
 	pthread_mutex_unlock(&attachment->driver_lock);
 	return running;

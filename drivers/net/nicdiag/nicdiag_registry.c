@@ -12,24 +12,6 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct nicdiag *devices[NICDIAG_MAX_DEVICES];
-static pid_t owner;
-
-/*
- * Many applications exit without rte_eal_cleanup(). They must not leave the tracer, its mask or a
- * tracing instance behind. A forked child has none of the threads, and owns nothing.
- */
-static void
-close_at_exit(void)
-{
-	struct nicdiag_ref refs[NICDIAG_MAX_DEVICES];
-
-	if (getpid() != owner)
-		return;
-	for (unsigned int i = nicdiag_registry_hold_all(refs); i-- > 0;) {
-		monitor_close(refs[i].monitor);
-		monitor_drop(refs[i].monitor);
-	}
-}
 
 int
 nicdiag_registry_add(struct nicdiag *device, struct util_error *error)
@@ -37,8 +19,6 @@ nicdiag_registry_add(struct nicdiag *device, struct util_error *error)
 	unsigned int i = 0;
 
 	pthread_mutex_lock(&lock);
-	if (owner == 0 && atexit(close_at_exit) == 0)
-		owner = getpid();
 	while (i < RTE_DIM(devices) && devices[i] != NULL)
 		i++;
 	if (i < RTE_DIM(devices))

@@ -48,10 +48,42 @@ add_text(struct util_fields *fields, const char *name, const char *value)
 	} while (*value != '\0');
 }
 
+static void
+add_integer(struct util_fields *fields, const char *name, int64_t value)
+{
+	struct nicdiag_reply *reply = UTIL_CONTAINER(fields, struct nicdiag_reply, fields);
+
+	rte_tel_data_add_dict_int(reply->dict, name, (int)value);
+	account(reply, name, (size_t)snprintf(NULL, 0, "%" PRId64, value));
+}
+
+static struct util_fields *
+begin_dict(struct util_fields *fields __rte_unused)
+{
+	struct nicdiag_reply *child = malloc(sizeof(*child));
+	struct util_error error;
+
+	if (child != NULL && nicdiag_reply_new(child, &error) == 0)
+		return &child->fields;
+	free(child);
+	return NULL;
+}
+
+static bool
+end_dict(struct util_fields *fields, const char *name, struct util_fields *child)
+{
+	bool fits = nicdiag_reply_nest((struct nicdiag_reply *)fields, name,
+				       (struct nicdiag_reply *)child);
+
+	free(child);
+	return fits;
+}
+
 void
 nicdiag_reply_start(struct nicdiag_reply *reply, struct rte_tel_data *dict)
 {
-	*reply = (struct nicdiag_reply){.fields = {add_number, add_text}, .dict = dict};
+	*reply = (struct nicdiag_reply){
+		.fields = {add_number, add_text, add_integer, begin_dict, end_dict}, .dict = dict};
 	rte_tel_data_start_dict(dict);
 }
 

@@ -47,12 +47,30 @@ trace_records(void *arg, const struct record *records, unsigned int count)
 	nicdiag_trace(((const struct nicdiag *)arg)->name, records, count);
 }
 
-static void
+static bool
 log_line(void *arg, int level, const char *text)
 {
 	/* DPDK's levels are syslog's, plus one. */
 	rte_log((uint32_t)level + 1, nicdiag_logtype, "nicdiag: %s: %s\n",
 		((const struct nicdiag *)arg)->name, text);
+	return true;
+}
+
+static void
+add_info(void *arg, struct util_fields *fields)
+{
+	const struct nicdiag *device = arg;
+
+	fields->text(fields, "port", device->port_mode);
+	fields->number(fields, "port_id", device->port_id);
+}
+
+static bool
+read_port(void *arg, struct monitor_port_stats *stats)
+{
+	const struct nicdiag *device = arg;
+
+	return device->reads_statistics && nicdiag_attach_read(device->port_id, stats);
 }
 
 static void
@@ -100,14 +118,16 @@ open_monitor(struct nicdiag *device, struct monitor_config *config, struct util_
 		.log = log_line,
 		.tick = tick,
 		.arg = device,
-		.read_attached_port = device->reads_statistics ? nicdiag_attach_read : NULL,
-		.attached_port_id = device->port_id,
+		.info = add_info,
+		.read_port = read_port,
+		.release = free,
 	};
+	struct monitor_attached_port port = {device->port_id, .net_mlx5 = device->reads_statistics};
 
-	if (config->journal[0] == '\0')
-		snprintf(config->journal, sizeof(config->journal), "%s/nicdiag_%s.journal",
-			 rte_eal_get_runtime_dir(), device->name);
-	return monitor_open(config, &callbacks, &device->monitor, error);
+	rte_strlcpy(config->runtime_dir, rte_eal_get_runtime_dir(), sizeof(config->runtime_dir));
+	rte_strlcpy(port.name, config->attach, sizeof(port.name));
+	return monitor_open(config, &callbacks, device->shared->attached ? &port : NULL,
+			    &device->monitor, error);
 }
 
 /* Releases all but the port itself. A secondary process leaves the shared state alone. */
@@ -120,11 +140,13 @@ destroy(struct nicdiag *device)
 	if (device->monitor != NULL) {
 		monitor_close(device->monitor);
 		nicdiag_service_stop(device);
-		monitor_drop(device->monitor);
 	}
 	if (is_primary())
 		rte_memzone_free(device->zone);
-	free(device);
+	if (device->monitor != NULL)
+		monitor_drop(device->monitor);
+	else
+		free(device);
 }
 
 static int

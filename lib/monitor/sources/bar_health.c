@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#include "core.h"
+#include "source.h"
 
 #define MAX_PERIOD_NS NS_PER_SEC
 /* How fast the counter moves is not known, so like Linux we give it seconds. */
@@ -30,9 +30,9 @@ read_health(struct source *source, uint64_t now)
 	};
 	struct devx_health segment;
 
-	if (now < state->due || devx_health(source->monitor->devx, &segment) < 0)
+	if (now < state->due || devx_health(source->device->devx, &segment) < 0)
 		return false;
-	state->due = now + MIN(interval_ns(source->monitor), MAX_PERIOD_NS);
+	state->due = now + MIN(source_interval_ns(source), MAX_PERIOD_NS);
 	if (segment.counter != state->counter || state->moved_ns == 0)
 		state->moved_ns = now;
 	state->counter = segment.counter;
@@ -48,7 +48,7 @@ open_health(struct source *source, struct util_error *error UTIL_UNUSED)
 {
 	struct bar_health *state = (struct bar_health *)source;
 
-	if (source->monitor->kernel_drives)
+	if (source->device->kernel_drives)
 		return SOURCE_UNUSED;
 	health_declare(source->monitor, true);
 	state->moved_ns = 0;

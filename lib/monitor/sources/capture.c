@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* capture=: the poll step hands each raw block on, and the event thread writes it to the file. */
+/* capture=: the poll step hands each raw block on, and a worker writes it to the file. */
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "capture.h"
+#include "fifo.h"
 #include "trace_pipe.h"
 
 #define MAX_BYTES (UINT64_C(256) << 20)
@@ -18,14 +19,15 @@ struct capture {
 	struct fifo blocks; /* has no slots without capture= */
 	bool behind; /* the poll step's: a gap is owed */
 	int dropped_index;
-	struct capture_writer *writer; /* under event_lock */
+	pthread_mutex_t lock; /* for the writer, and for reading the FIFO */
+	struct capture_writer *writer;
 	struct fwtrace_block batch[BLOCKS_PER_WRITE];
 };
 
 static struct capture *
 capture_of(struct monitor *monitor)
 {
-	return (struct capture *)monitor->sources[SOURCE_capture];
+	return (struct capture *)source_of(monitor, SOURCE_capture);
 }
 
 static bool
@@ -49,8 +51,10 @@ capture_add(struct monitor *monitor, const struct fwtrace_block *block)
 	if (state->blocks.slots == NULL)
 		return;
 	state->behind = (state->behind && !push(state, &backlog)) || !push(state, block);
+	if (fifo_used(&state->blocks) % BLOCKS_PER_WRITE == 1)
+		source_wake(&state->source);
 	if (state->behind && state->dropped_index > 0)
-		counter_add(&monitor->counters, state->dropped_index, 1);
+		counters_add(monitor, state->dropped_index, 1);
 }
 
 static void
@@ -85,42 +89,47 @@ write_blocks(struct source *source, uint64_t now UTIL_UNUSED)
 	return block != NULL;
 }
 
-static bool
+static uint64_t
 write_all(struct source *source, uint64_t now)
 {
+	struct capture *state = (struct capture *)source;
 	bool more = true;
 
+	pthread_mutex_lock(&state->lock);
 	for (int i = 0; i < FIFO_BLOCKS / BLOCKS_PER_WRITE && more; i++)
 		more = write_blocks(source, now);
-	return more;
+	pthread_mutex_unlock(&state->lock);
+	return more || fifo_used(&state->blocks) > 0 ? now : SOURCE_NEVER;
 }
 
 void
 capture_set_strings(struct monitor *monitor, const struct fwtrace_setup *setup)
 {
 	struct capture_device device = {
-		.frequency_khz = devx_clock_khz(monitor->devx),
+		.frequency_khz = devx_clock_khz(device_of(monitor)->devx),
 		.model = monitor_is_model(monitor),
 	};
 	struct capture *state = capture_of(monitor);
 	struct util_error error;
 
-	snprintf(device.name, sizeof(device.name), "%s", device_name(&monitor->device));
-	snprintf(device.fw_version, sizeof(device.fw_version), "%s", monitor->device.fw_version);
-	pthread_mutex_lock(&monitor->event_lock);
+	snprintf(device.name, sizeof(device.name), "%s", device_name(&device_of(monitor)->host));
+	snprintf(device.fw_version, sizeof(device.fw_version), "%s",
+		 device_of(monitor)->host.fw_version);
+	pthread_mutex_lock(&state->lock);
 	while (write_blocks(&state->source, 0))
 		;
 	if (state->writer != NULL)
 		check(state, capture_write_setup(state->writer, &device, setup, &error), &error);
-	pthread_mutex_unlock(&monitor->event_lock);
+	pthread_mutex_unlock(&state->lock);
 }
 
 static int
 create_file(struct source *source, struct util_error *error)
 {
 	struct capture *state = (struct capture *)source;
-	const char *path = source->monitor->config.capture;
+	const char *path = source->device->config->capture;
 
+	pthread_mutex_init(&state->lock, NULL);
 	if (path[0] == '\0')
 		return 0;
 	if (tracer_choice(source->monitor) != MONITOR_TRACE_OWN)
@@ -130,16 +139,19 @@ create_file(struct source *source, struct util_error *error)
 			"and shows no raw blocks");
 	if (fifo_init(&state->blocks, FIFO_BLOCKS, sizeof(struct fwtrace_block)) < 0)
 		return util_fail(error, ENOMEM, "cannot allocate the capture's FIFO");
-	state->dropped_index = counters_declare_own(
-		source->monitor, "capture_blocks_dropped",
-		"Trace blocks that came faster than the file took them", false);
+	state->dropped_index = counters_declare(
+		source->monitor,
+		&(struct counter_info){
+			.name = "capture_blocks_dropped",
+			.meaning = "Trace blocks that came faster than the file took them",
+			.xstat = true});
 	return capture_create(path, MAX_BYTES, &state->writer, error);
 }
 
 static int
 open_capture(struct source *source, struct util_error *error UTIL_UNUSED)
 {
-	return source->monitor->config.capture[0] != '\0' ? 0 : SOURCE_UNUSED;
+	return source->device->config->capture[0] != '\0' ? 0 : SOURCE_UNUSED;
 }
 
 static void
@@ -148,19 +160,19 @@ close_file(struct source *source)
 	struct capture *state = (struct capture *)source;
 	struct util_error error;
 
-	pthread_mutex_lock(&source->monitor->event_lock);
+	pthread_mutex_lock(&state->lock);
 	while (write_blocks(source, 0))
 		;
-	if (state->writer != NULL && capture_close(state->writer, &error) < 0)
-		source->monitor->callbacks.log(source->monitor->callbacks.arg, LOG_WARNING,
-					       error.text);
+	if (state->writer != NULL)
+		check(state, capture_close(state->writer, &error), &error);
 	state->writer = NULL;
-	pthread_mutex_unlock(&source->monitor->event_lock);
+	pthread_mutex_unlock(&state->lock);
 }
 
 static void
 release(struct source *source)
 {
+	close_file(source);
 	fifo_free(&((struct capture *)source)->blocks);
 }
 
@@ -169,7 +181,7 @@ const struct source_ops capture_source = {
 	.size = sizeof(struct capture),
 	.prepare = create_file,
 	.open = open_capture,
-	.event = write_all,
+	.worker = write_all,
 	.finish = close_file,
 	.release = release,
 };

@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <math.h>
 
-#include "core.h"
 #include "fwtrace.h"
+#include "source.h"
 
 #define SAMPLE_NS NS_PER_SEC
 #define TRIES 3
@@ -39,11 +39,11 @@ read_ticks(struct monitor *monitor, struct sample *sample, struct util_error *er
 	uint64_t before = now_ns();
 	int ret;
 
-	sample->from_tracer = monitor->tracer_state == RECORD_TRACER_OWNER;
+	sample->from_tracer = tracer_state(monitor) == RECORD_TRACER_OWNER;
 	if (sample->from_tracer) {
-		ret = devx_tracer_time(monitor->devx, &sample->ticks, error);
+		ret = devx_tracer_time(device_of(monitor)->devx, &sample->ticks, error);
 	} else {
-		ret = devx_clock(monitor->devx, &sample->ticks);
+		ret = devx_clock(device_of(monitor)->devx, &sample->ticks);
 		if (ret < 0)
 			util_fail(error, -ret,
 				  "the device's clock cannot be read, so messages have "
@@ -103,15 +103,11 @@ publish(struct device_clock *state, const struct sample *sample)
 		.rough = sample->spread_ns > ROUGH_SPREAD_NS,
 	};
 
-	poll_pause(monitor);
-	monitor->clock = map;
-	poll_resume(monitor);
-	if (state->measured == 0 || state->nominal == 0)
-		return;
-	pthread_mutex_lock(&monitor->status_lock);
-	monitor->drift_ppb = (int64_t)((state->nominal / state->measured - 1) * NS_PER_SEC);
-	monitor->drift_known = true;
-	pthread_mutex_unlock(&monitor->status_lock);
+	if (state->measured != 0 && state->nominal != 0) {
+		map.drift_ppb = (int64_t)((state->nominal / state->measured - 1) * NS_PER_SEC);
+		map.drift_known = true;
+	}
+	messages_set_clock(monitor, &map);
 }
 
 static uint64_t
@@ -137,9 +133,9 @@ open_clock(struct source *source, struct util_error *error UTIL_UNUSED)
 	struct device_clock *state = (struct device_clock *)source;
 	uint32_t khz;
 
-	if (source->monitor->devx == NULL)
+	if (source->device->devx == NULL)
 		return SOURCE_UNUSED;
-	khz = devx_clock_khz(source->monitor->devx);
+	khz = devx_clock_khz(source->device->devx);
 	state->nominal = khz != 0 ? (double)NS_PER_MS / khz : 0;
 	state->base.monotonic_ns = 0;
 	source->due = follow_clock(source, now_ns());

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#include "core.h"
+#include "source.h"
 
 struct group {
 	enum prm_counter_kind kind;
@@ -39,7 +39,7 @@ static int
 query(struct device_counters *state, const struct group *group, struct devx_counters *counters,
       struct util_error *error)
 {
-	struct devx *devx = state->source.monitor->devx;
+	struct devx *devx = state->source.device->devx;
 
 	if (group->query != NULL)
 		return group->query(devx, counters, error);
@@ -60,7 +60,7 @@ update(struct monitor *monitor, const struct group *group, const struct group_st
 								     table->counters[i].bits == 32,
 								     counters->values[i]};
 	}
-	counters_update(monitor, readings, count);
+	counters_update(monitor, readings, count, 0, false);
 }
 
 static void
@@ -81,7 +81,7 @@ static uint64_t
 read_groups(struct source *source, uint64_t now)
 {
 	struct device_counters *state = (struct device_counters *)source;
-	uint64_t interval = interval_ns(source->monitor);
+	uint64_t interval = source_interval_ns(source);
 
 	for (size_t i = 0; i < UTIL_DIM(groups); i++) {
 		struct group_state *group = &state->groups[i];
@@ -106,10 +106,11 @@ static bool
 is_wanted(const struct monitor *monitor, const struct group *group)
 {
 	if (group->kind == PRM_COUNTERS_Q)
-		return monitor->model != NULL || monitor->config.port == MONITOR_PORT_DATA;
+		return device_of(monitor)->model != NULL ||
+		       device_of(monitor)->config->port == MONITOR_PORT_DATA;
 	/* Where the kernel shows these, we need not ask for them again. */
 	return group->kind != PRM_COUNTERS_CONGESTION ||
-	       counters_find(&monitor->counters, "rdma_port_", "np_cnp_sent") < 0;
+	       counters_find(monitor, "rdma_port_", "np_cnp_sent") < 0;
 }
 
 /* What is refused now stays absent, and is never asked for again. */
@@ -123,7 +124,7 @@ open_group(struct device_counters *state, const struct group *group, struct grou
 	*ours = (struct group_state){.due = SOURCE_NEVER};
 	if (!is_wanted(monitor, group) ||
 	    (group->kind == PRM_COUNTERS_Q &&
-	     devx_q_counters_alloc(monitor->devx, &state->q_set, &ours->problem) < 0) ||
+	     devx_q_counters_alloc(device_of(monitor)->devx, &state->q_set, &ours->problem) < 0) ||
 	    query(state, group, &counters, &ours->problem) < 0)
 		return;
 	ours->due = 0;
@@ -132,8 +133,10 @@ open_group(struct device_counters *state, const struct group *group, struct grou
 		ours->indexes[i] =
 			(counters.present >> i & 1) == 0
 				? -1
-				: counters_declare(monitor, group->prefix, table->counters[i].name,
-						   group->scope);
+				: counters_declare(monitor,
+						   &(struct counter_info){
+							   group->prefix, table->counters[i].name,
+							   group->scope, .xstat = true});
 	update(monitor, group, ours, &counters);
 }
 
@@ -143,37 +146,36 @@ open_groups(struct source *source, struct util_error *error UTIL_UNUSED)
 	struct device_counters *state = (struct device_counters *)source;
 	struct monitor *monitor = source->monitor;
 
-	if (monitor->devx == NULL)
+	if (device_of(monitor)->devx == NULL)
 		return SOURCE_UNUSED;
 	for (size_t i = 0; i < UTIL_DIM(groups); i++)
 		open_group(state, &groups[i], &state->groups[i]);
-	state->out_of_buffer = counters_find(&monitor->counters, "queue_", "out_of_buffer");
+	state->out_of_buffer = counters_find(monitor, "queue_", "out_of_buffer");
 	show_problems(state);
-	source->due = now_ns() + interval_ns(monitor);
+	source->due = now_ns() + source_interval_ns(&state->source);
 	return 0;
 }
 
 static void
 close_groups(struct source *source)
 {
-	devx_object_destroy(source->monitor->devx, &((struct device_counters *)source)->q_set,
-			    NULL);
+	devx_object_destroy(source->device->devx, &((struct device_counters *)source)->q_set, NULL);
 }
 
 uint8_t
-monitor_q_counter(const struct monitor *monitor)
+monitor_q_counter(struct monitor *monitor)
 {
-	return (uint8_t)((struct device_counters *)monitor->sources[SOURCE_device_counters])
+	return (uint8_t)((struct device_counters *)source_of(monitor, SOURCE_device_counters))
 		->q_set.number;
 }
 
 uint64_t
 monitor_out_of_buffer(struct monitor *monitor)
 {
-	int index =
-		((struct device_counters *)monitor->sources[SOURCE_device_counters])->out_of_buffer;
+	int index = ((struct device_counters *)source_of(monitor, SOURCE_device_counters))
+			    ->out_of_buffer;
 
-	return index > 0 ? counter_get(&monitor->counters, index) : 0;
+	return index > 0 ? counters_get(monitor, index) : 0;
 }
 
 const struct source_ops device_counters_source = {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Health and dumps through devlink. It has a thread of its own: sick firmware hangs the command
+ * Health and dumps through devlink. It runs on a worker: sick firmware hangs the command
  * thread just when health matters, and the driver's lock can hold up any devlink call.
  */
 
@@ -10,19 +10,18 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core.h"
+#include "source.h"
 
 #define MAX_PERIOD_NS (2 * NS_PER_SEC) /* a report is to be seen within five seconds */
-#define STOP_NS (300 * NS_PER_MS)
 
 struct devlink {
 	struct source source;
-	struct worker thread;
 	atomic_bool present;
 	atomic_bool privileged;
 	atomic_bool has_dumps;
 
-	/* The thread's. */
+	/* The worker's. */
+	uint64_t due;
 	struct host_device device;
 	struct fault_health dumped; /* what the cached dump says */
 	uint64_t dump_time_ns;
@@ -84,13 +83,6 @@ read_health(struct devlink *state, struct util_error *error)
 	return 0;
 }
 
-static bool
-nap(struct devlink *state)
-{
-	state->interrupted |= !worker_sleep(&state->thread, now_ns() + FAST_TICK_NS);
-	return !state->interrupted;
-}
-
 static void
 save_message(struct host_sink *sink, const struct host_message *message)
 {
@@ -98,8 +90,8 @@ save_message(struct host_sink *sink, const struct host_message *message)
 	struct monitor *monitor = state->source.monitor;
 
 	/* The tracepoint counts on a quarter of the FIFO. */
-	while (fifo_used(&monitor->messages) > monitor->messages.capacity / 2 && nap(state))
-		;
+	if (!post_has_room(monitor, POST_MESSAGES) && !state->interrupted)
+		state->interrupted = !post_wait(monitor);
 	state->interrupted |= !post_message(monitor, message, RECORD_FW_SAVED_DUMP);
 	state->saved++;
 }
@@ -122,7 +114,6 @@ save_dump(struct devlink *state, struct util_error *error)
 {
 	struct monitor *monitor = state->source.monitor;
 	struct fault_health health = {0};
-	uint64_t messages_end, records_end;
 	int ret;
 
 	state->sink.message = save_message;
@@ -135,12 +126,7 @@ save_dump(struct devlink *state, struct util_error *error)
 		save_buffer(monitor, &health);
 	post_notice(monitor, LOG_INFO, "saved the kernel's dump, of %" PRIu64 " messages",
 		    state->saved);
-	messages_end = monitor->messages.head;
-	records_end = monitor->records.head;
-	while ((monitor->messages.tail < messages_end || monitor->records.tail < records_end) &&
-	       nap(state))
-		;
-	if (state->interrupted)
+	if (state->interrupted || !post_wait(monitor))
 		return util_fail(error, EINTR,
 				 "the cached dump was not saved whole, so it is kept");
 	return 0;
@@ -176,7 +162,7 @@ dump(struct devlink *state, struct util_error *error)
 	/* The firmware was asked, and its lines have yet to come. */
 	if (ret == -ENOMSG)
 		return 0;
-	if (ret == 0 && state->source.monitor->tracer_state != RECORD_TRACER_KERNEL)
+	if (ret == 0 && tracer_state(state->source.monitor) != RECORD_TRACER_KERNEL)
 		ret = save_dump(state, error);
 	if (ret == 0)
 		ret = read_fw_reporter(state, &after, error);
@@ -186,45 +172,29 @@ dump(struct devlink *state, struct util_error *error)
 	return ret;
 }
 
-static void
-run(struct worker *worker)
+static uint64_t
+follow(struct source *source, uint64_t now)
 {
-	struct devlink *state = UTIL_CONTAINER(worker, struct devlink, thread);
-	struct monitor *monitor = worker->monitor;
-	uint64_t period = MIN(interval_ns(monitor), MAX_PERIOD_NS), due = 0;
+	struct devlink *state = (struct devlink *)source;
+	struct monitor *monitor = source->monitor;
 	struct util_error error;
 
-	while (worker_sleep(worker, now_ns() + MIN(period, 10 * TICK_NS))) {
-		if (!state->present)
-			continue;
-		if (now_ns() >= due) {
-			source_status(&state->source,
-				      read_health(state, &error) < 0 ? error.text : NULL);
-			due = now_ns() + period;
-		}
-		if (monitor->tracer_state != RECORD_TRACER_OWNER &&
-		    atomic_exchange(&monitor->dump_wanted, false) && dump(state, &error) < 0)
-			post_notice(monitor, LOG_WARNING, "the dump failed: %s", error.text);
+	if (!state->present)
+		return SOURCE_NEVER;
+	if (now >= state->due) {
+		source_status(source, read_health(state, &error) < 0 ? error.text : NULL);
+		state->due = now_ns() + MIN(source_interval_ns(source), MAX_PERIOD_NS);
 	}
+	if (tracer_state(monitor) != RECORD_TRACER_OWNER &&
+	    source_request_take(monitor, SOURCE_DUMP_WANTED))
+		tracer_dump_finished(monitor, dump(state, &error) < 0 ? error.text : NULL);
+	return state->due;
 }
 
 static bool
 applies(const struct monitor *monitor)
 {
-	return monitor->kernel_drives && monitor->vendor == FAULT_VENDOR_MLX5;
-}
-
-static int
-start_thread(struct source *source, struct util_error *error)
-{
-	struct devlink *state = (struct devlink *)source;
-
-	if (!applies(source->monitor))
-		return 0;
-	/* devlink knows a device by its bus address, which outlasts a reset. */
-	state->device = source->monitor->device;
-	state->privileged = true;
-	return worker_start(&state->thread, source->monitor, "nicdiag-devlink", run, error);
+	return device_of(monitor)->kernel_drives && device_of(monitor)->vendor == FAULT_VENDOR_MLX5;
 }
 
 static int
@@ -236,8 +206,11 @@ open_devlink(struct source *source, struct util_error *error)
 
 	if (!applies(monitor))
 		return SOURCE_UNUSED;
-	/* The thread has not begun yet, so this once the command thread reads in its place. */
+	/* The worker has not begun yet, so this once the command thread reads in its place. */
 	if (!state->declared) {
+		/* devlink knows a device by its bus address, which outlasts a reset. */
+		state->device = source->device->host;
+		state->privileged = true;
 		ret = read_health(state, error);
 		if (ret < 0)
 			return ret;
@@ -252,16 +225,10 @@ close_devlink(struct source *source)
 	((struct devlink *)source)->present = false;
 }
 
-static void
-stop_thread(struct source *source)
-{
-	worker_stop(&((struct devlink *)source)->thread, now_ns() + STOP_NS);
-}
-
 int
 devlink_check_dump(struct monitor *monitor, struct util_error *error)
 {
-	struct devlink *state = (struct devlink *)monitor->sources[SOURCE_devlink];
+	struct devlink *state = (struct devlink *)source_of(monitor, SOURCE_devlink);
 
 	if (!state->present || !state->has_dumps)
 		return util_fail(error, EOPNOTSUPP, "devlink offers no dump of this device");
@@ -273,8 +240,8 @@ devlink_check_dump(struct monitor *monitor, struct util_error *error)
 const struct source_ops devlink_source = {
 	.name = "devlink",
 	.size = sizeof(struct devlink),
-	.prepare = start_thread,
+	.requests = SOURCE_DUMP_WANTED,
 	.open = open_devlink,
 	.close = close_devlink,
-	.finish = stop_thread,
+	.worker = follow,
 };

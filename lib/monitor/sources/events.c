@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "core.h"
+#include "source.h"
 
 #define EVENTS_PER_READ 256
 #define EVENTS_PER_POLL 32
@@ -40,7 +40,7 @@ open_eq(struct events *state, struct util_error *error)
 		if (is_of_interest(event) && strcmp(fault_event_name(eqe), "unknown") != 0)
 			events[count++] = (uint8_t)event;
 	}
-	ret = devx_eq_create(state->source.monitor->devx, &state->eq, events, count, error);
+	ret = devx_eq_create(state->source.device->devx, &state->eq, events, count, error);
 	state->has_eq = ret == 0;
 	return ret;
 }
@@ -49,7 +49,7 @@ open_eq(struct events *state, struct util_error *error)
 static int
 open_channel(struct events *state, struct util_error *error)
 {
-	struct devx *devx = state->source.monitor->devx;
+	struct devx *devx = state->source.device->devx;
 	int ret = devx_channel_open(devx, &state->channel, error);
 
 	for (unsigned int event = 0; event < PRM_EVENT_TYPES && ret == 0; event++) {
@@ -63,9 +63,9 @@ open_channel(struct events *state, struct util_error *error)
 static int
 open_events(struct source *source, struct util_error *error)
 {
-	if (source->monitor->devx == NULL)
+	if (source->device->devx == NULL)
 		return SOURCE_UNUSED;
-	if (devx_access(source->monitor->devx) == DEVX_VFIO)
+	if (devx_access(source->device->devx) == DEVX_VFIO)
 		return open_eq((struct events *)source, error);
 	return open_channel((struct events *)source, error);
 }
@@ -76,7 +76,7 @@ close_events(struct source *source)
 	struct events *state = (struct events *)source;
 
 	if (state->has_eq)
-		devx_eq_destroy(source->monitor->devx, &state->eq, NULL);
+		devx_eq_destroy(source->device->devx, &state->eq, NULL);
 	else
 		devx_channel_close(&state->channel);
 	state->has_eq = false;
@@ -86,8 +86,7 @@ close_events(struct source *source)
 static bool
 has_room(struct monitor *monitor)
 {
-	return fifo_used(&monitor->records) < monitor->records.capacity / 2 &&
-	       fifo_used(&monitor->errors) < monitor->errors.capacity / 2;
+	return post_has_room(monitor, POST_RECORDS) && post_has_room(monitor, POST_ERRORS);
 }
 
 /* Whatever the lost events would have set going is done anyway. */
@@ -95,9 +94,8 @@ static void
 post_overflow(struct monitor *monitor)
 {
 	post_gap(monitor, RECORD_GAP_EVENT_CHANNEL);
-	monitor->tracer_changed = true;
-	monitor->events_lost = true;
-	source_wake(monitor->sources[SOURCE_watch]);
+	source_request(monitor, SOURCE_TRACER_CHANGED);
+	source_request(monitor, SOURCE_EVENTS_LOST);
 }
 
 bool
@@ -140,25 +138,13 @@ poll_events(struct source *source)
 	return count > 0;
 }
 
-static bool
-rest(struct source *source, struct tripwires *wires)
-{
-	const struct events *state = (struct events *)source;
-	const struct devx_eq *eq = &state->eq;
-
-	if (!state->has_eq)
-		return true;
-	tripwires_add(wires, devx_eq_entry(eq, eq->consumer) + PRM_FIELD_OFFSET(PRM_EQE_OWNER));
-	return devx_eq_is_empty(eq);
-}
-
 /* What is still queued would be lost with the channel. */
 static void
 read_last_events(struct source *source)
 {
-	pthread_mutex_lock(&source->monitor->event_lock);
+	source_lock_events(source->monitor);
 	read_events(source, 0);
-	pthread_mutex_unlock(&source->monitor->event_lock);
+	source_unlock_events(source->monitor);
 }
 
 int
@@ -197,13 +183,14 @@ int
 monitor_subscribe(struct monitor *monitor, struct devx_object *object, enum fault_queue queue_type,
 		  struct util_error *error)
 {
-	struct events *state = (struct events *)monitor->sources[SOURCE_events];
+	struct events *state = (struct events *)source_of(monitor, SOURCE_events);
 
 	if (!state->source.active)
 		return util_fail(error, EOPNOTSUPP, "no events: %s", state->source.status.text);
 	if (state->has_eq)
 		return 0;
-	return events_subscribe(monitor->devx, &state->channel, object, queue_type, 0, error);
+	return events_subscribe(device_of(monitor)->devx, &state->channel, object, queue_type, 0,
+				error);
 }
 
 const struct source_ops events_source = {
@@ -214,5 +201,4 @@ const struct source_ops events_source = {
 	.close = close_events,
 	.event = read_events,
 	.poll = poll_events,
-	.rest = rest,
 };

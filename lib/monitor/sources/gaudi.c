@@ -5,14 +5,11 @@
 #include <endian.h>
 #include <errno.h>
 
-#include "core.h"
-#include "model.h"
+#include "source.h"
 
 #define ENTRIES 1024
 #define MAX_FIFOS 32
 #define ENTRIES_PER_POLL 32
-
-_Static_assert(MAX_FIFOS + 16 <= TRIPWIRES_MAX, "each has a wire, and the rest need 16 at most");
 
 struct gaudi_fifo {
 	const void *owner;
@@ -52,7 +49,7 @@ drain(struct monitor *monitor, struct gaudi_fifo *fifo, uint32_t producer)
 		return false;
 	}
 	fifo->out_of_range = false;
-	if (producer == fifo->next || fifo_used(&monitor->errors) > monitor->errors.capacity / 2)
+	if (producer == fifo->next || !post_has_room(monitor, POST_ERRORS))
 		return false;
 	for (int i = 0; i < ENTRIES_PER_POLL && fifo->next != producer; i++) {
 		struct fault_error error;
@@ -86,20 +83,6 @@ poll_fifos(struct source *source)
 	return worked;
 }
 
-static bool
-rest(struct source *source, struct tripwires *wires)
-{
-	struct gaudi *state = (struct gaudi *)source;
-
-	for (unsigned int i = 0; i < state->count; i++) {
-		const struct gaudi_fifo *fifo = &state->fifos[i];
-
-		if (tripwires_add(wires, fifo->producer) != fifo->next || fifo->out_of_range)
-			return false;
-	}
-	return true;
-}
-
 static int
 add_fifo(struct gaudi *state, const struct gaudi_fifo *fifo, struct util_error *error)
 {
@@ -124,14 +107,14 @@ monitor_watch_gaudi(struct monitor *monitor, const void *owner, uint16_t port,
 	uint32_t worst = MAX(fifo.next, __atomic_load_n(producer, __ATOMIC_RELAXED));
 	int ret;
 
-	if (monitor->closed)
+	if (monitor_is_closed(monitor))
 		return util_fail(error, ENODEV, "the device has been removed");
 	if (worst >= ENTRIES)
 		return util_fail(error, ERANGE,
 				 "Gaudi port %u: the index %u (decimal) is not below %d", port,
 				 worst, ENTRIES);
 	poll_pause(monitor);
-	ret = add_fifo((struct gaudi *)monitor->sources[SOURCE_gaudi], &fifo, error);
+	ret = add_fifo((struct gaudi *)source_of(monitor, SOURCE_gaudi), &fifo, error);
 	poll_resume(monitor);
 	return ret;
 }
@@ -139,7 +122,7 @@ monitor_watch_gaudi(struct monitor *monitor, const void *owner, uint16_t port,
 int
 gaudi_unwatch(struct monitor *monitor, const void *owner, const void *entries)
 {
-	struct gaudi *state = (struct gaudi *)monitor->sources[SOURCE_gaudi];
+	struct gaudi *state = (struct gaudi *)source_of(monitor, SOURCE_gaudi);
 	int ret = -ENOENT;
 
 	poll_pause(monitor);
@@ -158,17 +141,14 @@ gaudi_unwatch(struct monitor *monitor, const void *owner, const void *entries)
 static int
 watch_the_model(struct source *source, struct util_error *error)
 {
-	struct monitor *monitor = source->monitor;
+	struct devx_module *model = source->device->model;
+	struct devx_module_fifo fifo;
 	int ret = 0;
 
-	for (uint16_t port = 0; monitor->model != NULL && port < MODEL_GAUDI_PORTS && ret == 0;
-	     port++) {
-		struct model_gaudi_fifo *fifo =
-			model_gaudi_fifo(devx_model_device(monitor->model), port);
-
-		ret = monitor_watch_gaudi(monitor, source, port, fifo->entries, &fifo->producer,
-					  &fifo->consumer, error);
-	}
+	for (uint16_t port = 0;
+	     ret == 0 && model != NULL && model->ops->gaudi_fifo(model, port, &fifo); port++)
+		ret = monitor_watch_gaudi(source->monitor, source, port, fifo.entries,
+					  fifo.producer, fifo.consumer, error);
 	return ret;
 }
 
@@ -177,5 +157,4 @@ const struct source_ops gaudi_source = {
 	.size = sizeof(struct gaudi),
 	.prepare = watch_the_model,
 	.poll = poll_fifos,
-	.rest = rest,
 };

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core.h"
+#include "source.h"
 
 #define MAX_FILES (MONITOR_MAX_COUNTERS - COUNT_OWN)
 
@@ -21,7 +21,7 @@ scope_of(const struct monitor *monitor, const struct host_counter *file)
 {
 	if (!file->per_port)
 		return "all ports of the device, for all processes";
-	if (monitor->vendor != FAULT_VENDOR_MLX5)
+	if (device_of(monitor)->vendor != FAULT_VENDOR_MLX5)
 		return "this port, for all processes";
 	/* The congestion counters are the port's; the rest are one Q counter set. */
 	if (strncmp(file->name, "np_", 3) == 0 || strncmp(file->name, "rp_", 3) == 0)
@@ -35,9 +35,9 @@ read_files(struct hw_counters *state)
 {
 	struct monitor *monitor = state->source.monitor;
 
-	monitor->kernel_wait_ns = now_ns();
+	command_wait_begin(monitor, "a query by the kernel");
 	host_counters_read(&state->files);
-	monitor->kernel_wait_ns = 0;
+	command_wait_end(monitor);
 }
 
 static void
@@ -57,7 +57,7 @@ update(struct hw_counters *state)
 			readings[count++] = (struct counter_reading){state->indexes[i], file->wraps,
 								     file->value};
 	}
-	counters_update(state->source.monitor, readings, count);
+	counters_update(state->source.monitor, readings, count, 0, false);
 	if (failed != NULL)
 		util_fail(&problem, 0, "%u of %u counters are read; %s, for one, gives: %s", count,
 			  state->files.count, failed->name, strerror(-failed->status));
@@ -71,9 +71,9 @@ open_counters(struct source *source, struct util_error *error)
 	struct monitor *monitor = source->monitor;
 	int ret;
 
-	if (!monitor->kernel_drives)
+	if (!device_of(monitor)->kernel_drives)
 		return SOURCE_UNUSED;
-	ret = host_counters_open(&state->files, &monitor->device, error);
+	ret = host_counters_open(&state->files, &device_of(monitor)->host, error);
 	if (ret < 0)
 		return ret;
 	read_files(state);
@@ -81,13 +81,16 @@ open_counters(struct source *source, struct util_error *error)
 		const struct host_counter *file = &state->files.list[i];
 		const char *prefix = file->per_port ? "rdma_port_" : "rdma_dev_";
 
-		state->indexes[i] = file->status == 0
-					    ? counters_declare(monitor, prefix, file->name,
-							       scope_of(monitor, file))
-					    : counters_find(&monitor->counters, prefix, file->name);
+		state->indexes[i] =
+			file->status == 0
+				? counters_declare(monitor,
+						   &(struct counter_info){prefix, file->name,
+									  scope_of(monitor, file),
+									  .xstat = true})
+				: counters_find(monitor, prefix, file->name);
 	}
 	update(state);
-	source->due = now_ns() + interval_ns(monitor);
+	source->due = now_ns() + source_interval_ns(&state->source);
 	return 0;
 }
 
@@ -96,7 +99,7 @@ read_counters(struct source *source, uint64_t now)
 {
 	read_files((struct hw_counters *)source);
 	update((struct hw_counters *)source);
-	return now + interval_ns(source->monitor);
+	return now + source_interval_ns(source);
 }
 
 static void

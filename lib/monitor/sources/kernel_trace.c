@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core.h"
+#include "source.h"
 
 #define DRAIN_NS (500 * NS_PER_MS)
 
@@ -23,16 +23,8 @@ struct kernel_trace {
 static void
 post_pending_gap(struct kernel_trace *state)
 {
-	struct fifo *fifo = &state->source.monitor->messages;
-	struct record *record = state->gap ? fifo_claim(fifo, fifo->capacity) : NULL;
-
-	if (record == NULL)
+	if (!state->gap || !post_message_gap(state->source.monitor, state->dropped))
 		return;
-	*record = (struct record){
-		.kind = RECORD_GAP,
-		.gap = {.cause = RECORD_GAP_KERNEL_TRACE, .dropped = state->dropped},
-	};
-	fifo_publish(record);
 	state->gap = false;
 	state->dropped = 0;
 }
@@ -69,16 +61,14 @@ static bool
 read_messages(struct source *source, uint64_t now UTIL_UNUSED)
 {
 	struct kernel_trace *state = (struct kernel_trace *)source;
-	struct fifo *fifo = &source->monitor->messages;
-	unsigned int batch = fifo->capacity / 4;
 	int count;
 
 	if (state->trace == NULL || state->failed)
 		return false;
-	if (fifo_used(fifo) > fifo->capacity / 2)
+	if (!post_has_room(source->monitor, POST_MESSAGES))
 		return true;
 	post_pending_gap(state);
-	count = host_trace_read(state->trace, batch, &state->sink);
+	count = host_trace_read(state->trace, POST_MESSAGE_BATCH, &state->sink);
 	if (count < 0) {
 		state->failed = true;
 		tracer_enter(source->monitor, RECORD_TRACER_REFUSED,
@@ -95,19 +85,19 @@ follow(struct kernel_trace *state, struct util_error *error)
 	struct host_trace *trace;
 	int ret;
 
-	if (!monitor->kernel_drives)
+	if (!device_of(monitor)->kernel_drives)
 		return util_fail(error, ENODEV, "no kernel driver has this device; give trace=own");
-	if (monitor->vendor != FAULT_VENDOR_MLX5)
+	if (device_of(monitor)->vendor != FAULT_VENDOR_MLX5)
 		return util_fail(error, EOPNOTSUPP, "only mlx5 devices have a firmware tracer");
-	ret = host_trace_open(&trace, &monitor->device, error);
+	ret = host_trace_open(&trace, &device_of(monitor)->host, error);
 	if (ret < 0)
 		return ret;
-	pthread_mutex_lock(&monitor->event_lock);
+	source_lock_events(monitor);
 	state->trace = trace;
 	state->failed = false;
 	state->emitter[0] = '\0';
 	state->sink = (struct host_sink){take_message, take_gap};
-	pthread_mutex_unlock(&monitor->event_lock);
+	source_unlock_events(monitor);
 	return 0;
 }
 
@@ -126,8 +116,8 @@ open_trace(struct source *source, struct util_error *error)
 		tracer_enter(monitor, RECORD_TRACER_KERNEL,
 			     "following the kernel's tracepoint; the tracer stays with the kernel");
 	/* On another vendor's device nothing is amiss, unless the user asked for it. */
-	if (ret == -EOPNOTSUPP && monitor->vendor != FAULT_VENDOR_MLX5 &&
-	    monitor->config.trace == MONITOR_TRACE_AUTO)
+	if (ret == -EOPNOTSUPP && device_of(monitor)->vendor != FAULT_VENDOR_MLX5 &&
+	    device_of(monitor)->config->trace == MONITOR_TRACE_AUTO)
 		return SOURCE_UNUSED;
 	return ret;
 }
@@ -140,9 +130,9 @@ drain(struct source *source)
 	bool more;
 
 	do {
-		pthread_mutex_lock(&source->monitor->event_lock);
+		source_lock_events(source->monitor);
 		more = read_messages(source, 0);
-		pthread_mutex_unlock(&source->monitor->event_lock);
+		source_unlock_events(source->monitor);
 	} while (more && usleep(FAST_TICK_NS / NS_PER_US) == 0 && now_ns() < deadline);
 }
 
@@ -152,10 +142,10 @@ remove_instance(struct source *source)
 	struct kernel_trace *state = (struct kernel_trace *)source;
 	struct host_trace *trace;
 
-	pthread_mutex_lock(&source->monitor->event_lock);
+	source_lock_events(source->monitor);
 	trace = state->trace;
 	state->trace = NULL;
-	pthread_mutex_unlock(&source->monitor->event_lock);
+	source_unlock_events(source->monitor);
 	host_trace_close(trace);
 }
 

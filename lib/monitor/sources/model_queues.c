@@ -2,7 +2,7 @@
 
 /* With dev=model: one QP and one DCT for a scenario to fail, made and watched as on any device. */
 
-#include "core.h"
+#include "source.h"
 
 #define LOG_CQ_SIZE 12
 #define CQES_PER_POLL 64
@@ -19,7 +19,7 @@ static void
 destroy_queues(struct source *source)
 {
 	struct model_queues *state = (struct model_queues *)source;
-	struct devx *devx = source->monitor->devx;
+	struct devx *devx = source->device->devx;
 
 	watch_own_dct(source->monitor, NULL);
 	devx_dct_destroy(devx, &state->dct, NULL);
@@ -45,21 +45,22 @@ create_queues(struct source *source, struct util_error *error)
 	uint8_t counter_set = monitor_q_counter(monitor);
 	int ret;
 
-	if (monitor->model == NULL)
+	if (device_of(monitor)->model == NULL)
 		return SOURCE_UNUSED;
-	ret = devx_cq_create(monitor->devx, &state->cq, LOG_CQ_SIZE, error);
+	ret = devx_cq_create(device_of(monitor)->devx, &state->cq, LOG_CQ_SIZE, error);
 	if (ret == 0)
-		ret = devx_qp_create(monitor->devx, &state->qp, &state->cq, counter_set, error);
+		ret = devx_qp_create(device_of(monitor)->devx, &state->qp, &state->cq, counter_set,
+				     error);
 	if (ret == 0)
-		ret = devx_dct_create(monitor->devx, &state->dct, &state->cq, DC_KEY, counter_set,
-				      error);
+		ret = devx_dct_create(device_of(monitor)->devx, &state->dct, &state->cq, DC_KEY,
+				      counter_set, error);
 	if (ret == 0) {
 		subscribe(source, &state->cq.object, FAULT_QUEUE_CQ);
 		subscribe(source, &state->qp.object, FAULT_QUEUE_QP);
 		subscribe(source, &state->dct.object, FAULT_QUEUE_DCT);
 		subscribe(source, &state->dct.srq, FAULT_QUEUE_SRQ);
 		watch_own_dct(monitor, &state->dct.object);
-		ret = devx_dct_arm(monitor->devx, &state->dct.object, error);
+		ret = devx_dct_arm(device_of(monitor)->devx, &state->dct.object, error);
 	}
 	if (ret < 0)
 		destroy_queues(source);
@@ -87,20 +88,10 @@ poll_cq(struct source *source)
 	return count > 0;
 }
 
-static bool
-rest(struct source *source, struct tripwires *wires)
-{
-	const struct devx_cq *cq = &((struct model_queues *)source)->cq;
-
-	tripwires_add(wires, devx_cq_entry(cq) + PRM_FIELD_OFFSET(PRM_CQE_OWNER));
-	return devx_cq_is_empty(cq);
-}
-
 const struct source_ops model_queues_source = {
 	.name = "model_queues",
 	.size = sizeof(struct model_queues),
 	.open = create_queues,
 	.close = destroy_queues,
 	.poll = poll_cq,
-	.rest = rest,
 };

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core.h"
+#include "source.h"
 
 #define MAX_PENDING 256
 #define MAX_FILE_BYTES (64 << 20) /* the largest rings make about 30 MiB */
@@ -61,7 +62,7 @@ static void
 ignore(struct net_mlx5 *state, const char *name, const char *why)
 {
 	if (state->ignored_index >= 0)
-		counter_add(&state->source.monitor->counters, state->ignored_index, 1);
+		counters_add(state->source.monitor, state->ignored_index, 1);
 	post_notice(state->source.monitor, LOG_INFO, "ignored the dump file %s: %s", name, why);
 }
 
@@ -73,8 +74,7 @@ add_file(struct net_mlx5 *state, const struct inotify_event *event, uint64_t now
 	char prefix[32], *end;
 	const char *rest;
 
-	snprintf(prefix, sizeof(prefix), "dpdk_mlx5_port_%u_",
-		 state->source.monitor->callbacks.attached_port_id);
+	snprintf(prefix, sizeof(prefix), "dpdk_mlx5_port_%u_", state->source.device->port.id);
 	if (event->len == 0 || strncmp(event->name, prefix, strlen(prefix)) != 0)
 		return;
 	rest = event->name + strlen(prefix);
@@ -125,12 +125,11 @@ rise(uint64_t before, uint64_t after)
 static void
 read_port(struct net_mlx5 *state, uint64_t now)
 {
-	const struct monitor_callbacks *callbacks = &state->source.monitor->callbacks;
 	struct monitor_port_stats before = state->port;
 	uint64_t tx_rise;
 
 	state->read_ns = now;
-	if (!callbacks->read_attached_port(callbacks->attached_port_id, &state->port))
+	if (!source_read_port(&state->source, &state->port))
 		return;
 	state->running_ns = now;
 	tx_rise = rise(before.tx_errors, state->port.tx_errors);
@@ -216,7 +215,7 @@ static void
 accept_file(struct net_mlx5 *state, struct pending *file, uint64_t now)
 {
 	file->error.present |= FAULT_HAS_PORT_ID | FAULT_HAS_QUEUE_ID;
-	file->error.port_id = state->source.monitor->callbacks.attached_port_id;
+	file->error.port_id = state->source.device->port.id;
 	file->error.queue_id = file->queue;
 	monitor_report(state->source.monitor, &file->error);
 	state->accepted_ns = now;
@@ -250,7 +249,7 @@ look(struct source *source, uint64_t now)
 	unsigned int kept = 0;
 
 	find_files(state, now);
-	if (state->pending_count > 0 || now - state->read_ns >= interval_ns(source->monitor))
+	if (state->pending_count > 0 || now - state->read_ns >= source_interval_ns(source))
 		read_port(state, now);
 	if (state->tx_credit > 0)
 		share_credit(state, now);
@@ -287,7 +286,7 @@ open_files(struct source *source, struct util_error *error)
 	struct net_mlx5 *state = (struct net_mlx5 *)source;
 	struct monitor *monitor = source->monitor;
 
-	if (monitor->callbacks.read_attached_port == NULL)
+	if (!source->device->has_port || !source->device->port.net_mlx5)
 		return SOURCE_UNUSED;
 	state->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	if (state->inotify < 0)
@@ -302,16 +301,21 @@ open_files(struct source *source, struct util_error *error)
 		close_files(source);
 		return -EACCES;
 	}
-	state->ignored_index = counters_declare_own(
-		monitor, "net_mlx5_dumps_ignored",
-		"Dump files that were unreadable, or not taken to be this port's", false);
-	monitor->callbacks.read_attached_port(monitor->callbacks.attached_port_id, &state->port);
+	state->ignored_index = counters_declare(
+		monitor,
+		&(struct counter_info){
+			.name = "net_mlx5_dumps_ignored",
+			.meaning =
+				"Dump files that were unreadable, or not taken to be this port's",
+			.xstat = true});
+	source_read_port(source, &state->port);
 	return 0;
 }
 
 const struct source_ops net_mlx5_source = {
 	.name = "net_mlx5",
 	.size = sizeof(struct net_mlx5),
+	.follows_port = true,
 	.open = open_files,
 	.command = look,
 	.close = close_files,

@@ -36,19 +36,19 @@ struct own_trace {
 static void
 set_doubting(struct own_trace *state, bool doubting)
 {
-	pthread_mutex_lock(&state->source.monitor->event_lock);
+	source_lock_events(state->source.monitor);
 	state->doubting = doubting;
-	pthread_mutex_unlock(&state->source.monitor->event_lock);
+	source_unlock_events(state->source.monitor);
 }
 
 static void
 trust(struct own_trace *state, uint64_t position)
 {
-	pthread_mutex_lock(&state->source.monitor->event_lock);
+	source_lock_events(state->source.monitor);
 	state->pipe.trusted = MAX(state->pipe.trusted, position);
 	state->waiting_since_ns = 0;
 	state->doubting = false;
-	pthread_mutex_unlock(&state->source.monitor->event_lock);
+	source_unlock_events(state->source.monitor);
 }
 
 /* Firmware that answers no command has hardly taken a patch, and its last words matter most. */
@@ -104,7 +104,7 @@ load_strings(struct own_trace *state, uint64_t doubtful, struct util_error *erro
 static int
 restart(struct own_trace *state, uint64_t *position, struct util_error *error)
 {
-	struct devx *devx = state->source.monitor->devx;
+	struct devx *devx = state->source.device->devx;
 	int ret = devx_tracer_stop(devx, error);
 
 	trace_pipe_disconnect(&state->pipe, true);
@@ -124,7 +124,7 @@ enter_owner(struct own_trace *state)
 
 	tracer_enter(monitor, RECORD_TRACER_OWNER, "polling our own buffer of %zu KiB",
 		     state->buffer.size / 1024);
-	source_wake(monitor->sources[SOURCE_clock]);
+	source_wake(source_of(monitor, SOURCE_clock));
 }
 
 static int
@@ -150,25 +150,25 @@ acquire(struct own_trace *state, struct util_error *error)
 	struct monitor *monitor = state->source.monitor;
 	struct devx_tracer_caps caps;
 	uint64_t position;
-	int ret = devx_tracer_query(monitor->devx, &caps, error);
+	int ret = devx_tracer_query(device_of(monitor)->devx, &caps, error);
 
 	/* Firmware may count owners by function: writing now would redirect the kernel's buffer. */
 	if (ret == 0 && caps.owner) {
 		tracer_enter(monitor, RECORD_TRACER_WAITING,
 			     "this function holds the tracer, though we did not ask for it; %s",
-			     monitor->kernel_drives
+			     device_of(monitor)->kernel_drives
 				     ? "that is probably the kernel: give trace=kernel"
 				     : "the device does not say for whom");
 		return 0;
 	}
 	if (ret == 0)
-		ret = devx_tracer_acquire(monitor->devx, &state->owner, error);
+		ret = devx_tracer_acquire(device_of(monitor)->devx, &state->owner, error);
 	if (ret == 0 && !state->owner) {
 		tracer_enter(
 			monitor, RECORD_TRACER_WAITING,
 			"someone else holds the tracer, perhaps %sa sibling port or a tool; the "
 			"device does not say who",
-			monitor->kernel_drives ? "the kernel, " : "");
+			device_of(monitor)->kernel_drives ? "the kernel, " : "");
 		return 0;
 	}
 	if (ret == 0)
@@ -209,18 +209,19 @@ check(struct own_trace *state, struct util_error *error)
 	struct monitor *monitor = state->source.monitor;
 	uint64_t position = state->pipe.staged;
 	bool has_news = position != state->pipe.trusted;
-	bool announced = atomic_exchange(&monitor->firmware_changed, false);
+	bool announced = source_request_take(monitor, SOURCE_FIRMWARE_CHANGED);
 	struct devx_tracer_caps caps;
-	int ret = devx_tracer_query(monitor->devx, &caps, error);
+	int ret = devx_tracer_query(device_of(monitor)->devx, &caps, error);
 
 	if (ret == 0 && !caps.owner)
 		return lose_ownership(state, &caps, error);
 	/* We do not need the event, but blocks may stop coming to a tracer that is not armed. */
 	if (ret == 0 && has_news)
-		ret = devx_tracer_arm(monitor->devx, error);
-	if (ret == 0 && atomic_exchange(&monitor->dump_wanted, false) &&
-	    devx_core_dump(monitor->devx, error) < 0)
-		post_notice(monitor, LOG_WARNING, "the dump failed: %s", error->text);
+		ret = devx_tracer_arm(device_of(monitor)->devx, error);
+	if (ret == 0 && source_request_take(monitor, SOURCE_DUMP_WANTED))
+		tracer_dump_finished(monitor, devx_core_dump(device_of(monitor)->devx, error) < 0
+						      ? error->text
+						      : NULL);
 	if (announced)
 		set_doubting(state, true);
 	if (ret == 0)
@@ -230,7 +231,7 @@ check(struct own_trace *state, struct util_error *error)
 	if (ret == 0)
 		trust(state, position);
 	else if (announced)
-		monitor->firmware_changed = true;
+		source_request(monitor, SOURCE_FIRMWARE_CHANGED);
 	return ret;
 }
 
@@ -242,11 +243,12 @@ let_go(struct own_trace *state)
 	struct devx_tracer_caps caps = {.owner = true};
 	struct util_error error;
 
-	if (state->owner && devx_tracer_query(monitor->devx, &caps, &error) < 0)
+	if (state->owner && devx_tracer_query(device_of(monitor)->devx, &caps, &error) < 0)
 		caps.owner = true;
 	if (state->owner && caps.owner) {
-		devx_tracer_stop(monitor->devx, &error);
-		if (devx_tracer_release(monitor->devx, &error) < 0 && device_is_present(monitor))
+		devx_tracer_stop(device_of(monitor)->devx, &error);
+		if (devx_tracer_release(device_of(monitor)->devx, &error) < 0 &&
+		    device_is_present(monitor))
 			post_notice(monitor, LOG_WARNING, "cannot release the tracer: %s",
 				    error.text);
 	}
@@ -262,10 +264,10 @@ strings_in_doubt(struct own_trace *state)
 	struct devx_tracer_caps caps;
 	struct util_error ignored;
 
-	if (state->doubting || monitor->firmware_changed)
+	if (state->doubting || source_request_pending(monitor, SOURCE_FIRMWARE_CHANGED))
 		return true;
 	return state->pipe.staged != state->pipe.trusted &&
-	       devx_tracer_query(monitor->devx, &caps, &ignored) == 0 &&
+	       devx_tracer_query(device_of(monitor)->devx, &caps, &ignored) == 0 &&
 	       strings_changed(monitor, &state->strings, &caps, false, &ignored) > 0;
 }
 
@@ -297,7 +299,7 @@ release_memory(struct source *source)
 	struct own_trace *state = (struct own_trace *)source;
 
 	trace_pipe_free(&state->pipe);
-	devx_memory_release(source->monitor->devx, &state->buffer, NULL);
+	devx_memory_release(source->device->devx, &state->buffer, NULL);
 	free(state->strings.hashes);
 	state->strings = (struct strings_print){0};
 }
@@ -311,10 +313,21 @@ is_due(struct own_trace *state, uint64_t now)
 
 	if (now < state->retry_ns)
 		return false;
-	return atomic_exchange(&monitor->tracer_changed, false) ||
-	       (state->owner && (monitor->firmware_changed || monitor->dump_wanted)) ||
-	       since >= interval_ns(monitor) || (waiting > 0 && since >= TICK_NS) ||
+	return source_request_take(monitor, SOURCE_TRACER_CHANGED) ||
+	       (state->owner && (source_request_pending(monitor, SOURCE_FIRMWARE_CHANGED) ||
+				 source_request_pending(monitor, SOURCE_DUMP_WANTED))) ||
+	       since >= source_interval_ns(&state->source) || (waiting > 0 && since >= TICK_NS) ||
 	       waiting > STAGE_BLOCKS / 8;
+}
+
+static uint64_t
+next_step(const struct own_trace *state, uint64_t now)
+{
+	if (now < state->retry_ns)
+		return state->retry_ns;
+	if (now - state->busy_ns < BUSY_NS)
+		return now + FAST_TICK_NS;
+	return state->checked_ns + source_interval_ns(&state->source);
 }
 
 static uint64_t
@@ -328,21 +341,21 @@ step(struct source *source, uint64_t now)
 	if (state->pipe.staged != state->pipe.trusted)
 		state->busy_ns = now;
 	if (!is_due(state, now))
-		return now + (now - state->busy_ns < BUSY_NS ? FAST_TICK_NS : TICK_NS);
+		return next_step(state, now);
 	state->checked_ns = now;
 	ret = state->owner ? check(state, &error) : acquire(state, &error);
 	source_status(source, ret < 0 && ret != -ECANCELED && ret != -ENODEV ? error.text : NULL);
 	if (ret == 0) {
 		state->backoff_ns = 0;
-		return now + FAST_TICK_NS;
+		return next_step(state, now);
 	}
 	state->retry_ns = now + source_backoff(&state->backoff_ns, NS_PER_SEC);
 	/* A check that fails leaves the buffer working. Any other step leaves it half done. */
-	if (monitor->tracer_state != RECORD_TRACER_OWNER) {
+	if (tracer_state(monitor) != RECORD_TRACER_OWNER) {
 		stop(source);
 		tracer_enter(monitor, RECORD_TRACER_REFUSED, "%s", error.text);
 	}
-	return now + TICK_NS;
+	return state->retry_ns;
 }
 
 static int
@@ -355,12 +368,13 @@ allocate_buffer(struct own_trace *state, struct util_error *error)
 
 	if (!caps->to_memory)
 		return util_fail(error, EOPNOTSUPP, "this firmware cannot trace to memory");
-	if (limit < monitor->config.trace_size && config_given(&monitor->config, "trace_size"))
+	if (limit < device_of(monitor)->config->trace_size &&
+	    monitor_config_given(device_of(monitor)->config, "trace_size"))
 		post_notice(monitor, LOG_NOTICE, "trace_size= is cut to the device's limit, %u KiB",
 			    (unsigned int)(limit / 1024));
-	ret = devx_memory_alloc(monitor->devx, &state->buffer,
-				MIN(monitor->config.trace_size, limit), error);
-	return ret < 0 ? ret : devx_memory_add_key(monitor->devx, &state->buffer, error);
+	ret = devx_memory_alloc(device_of(monitor)->devx, &state->buffer,
+				MIN(device_of(monitor)->config->trace_size, limit), error);
+	return ret < 0 ? ret : devx_memory_add_key(device_of(monitor)->devx, &state->buffer, error);
 }
 
 /* All that can be refused without it comes before ownership, which may be taken from someone. */
@@ -370,10 +384,10 @@ start(struct own_trace *state, struct util_error *error)
 	struct monitor *monitor = state->source.monitor;
 	int ret;
 
-	if (monitor->devx == NULL)
+	if (device_of(monitor)->devx == NULL)
 		return util_fail(error, EOPNOTSUPP, "the tracer's registers need DevX: %s",
-				 monitor->devx_status.text);
-	ret = devx_register_listed(monitor->devx, PRM_REG_MTRC_CAP, error);
+				 device_of(monitor)->devx_status.text);
+	ret = devx_register_listed(device_of(monitor)->devx, PRM_REG_MTRC_CAP, error);
 	if (ret == 0)
 		ret = trace_pipe_init(&state->pipe, monitor, error);
 	if (ret == 0)
@@ -409,23 +423,22 @@ open_trace(struct source *source, struct util_error *error)
 static bool
 poll_buffer(struct source *source)
 {
-	return trace_pipe_poll(&((struct own_trace *)source)->pipe);
-}
+	struct trace_pipe *pipe = &((struct own_trace *)source)->pipe;
+	bool was_trusted = pipe->staged == pipe->trusted, worked = trace_pipe_poll(pipe);
 
-static bool
-rest(struct source *source, struct tripwires *wires)
-{
-	return trace_pipe_rest(&((struct own_trace *)source)->pipe, wires);
+	if (worked && was_trusted && pipe->staged != pipe->trusted && !source->woken)
+		source_wake(source);
+	return worked;
 }
 
 const struct source_ops own_trace_source = {
 	.name = "own_trace",
 	.size = sizeof(struct own_trace),
+	.requests = SOURCE_DUMP_WANTED | SOURCE_FIRMWARE_CHANGED | SOURCE_TRACER_CHANGED,
 	.open = open_trace,
 	.command = step,
 	.quiesce = stop,
 	.close = release_memory,
 	.event = trust_when_unanswered,
 	.poll = poll_buffer,
-	.rest = rest,
 };

@@ -8,7 +8,7 @@
 
 #include <infiniband/verbs.h>
 
-#include "core.h"
+#include "source.h"
 
 /* The kernel sends a firmware command for each QP, so a long list is read less often. */
 #define NS_PER_QP NS_PER_MS
@@ -66,7 +66,7 @@ qp_report(struct monitor *monitor, const struct host_qp *qp)
 			   (qp->has_peer ? FAULT_HAS_PEER_QPN : 0),
 		.source = FAULT_SOURCE_QP_SCAN,
 		.queue_type = FAULT_QUEUE_QP,
-		.vendor = monitor->vendor,
+		.vendor = device_of(monitor)->vendor,
 		.qpn = qp->qpn,
 		.pid = qp->pid,
 		.peer_qpn = qp->peer_qpn,
@@ -92,8 +92,7 @@ take_qp(void *arg, const struct host_qp *qp)
 	known = state->before.count > 0 &&
 		bsearch(&key, state->before.keys, state->before.count, sizeof(key), compare_keys);
 	/* What finds no room is left for the next scan. */
-	if (!make_room(&state->now) ||
-	    (!known && fifo_used(&monitor->errors) > monitor->errors.capacity / 2))
+	if (!make_room(&state->now) || (!known && !post_has_room(monitor, POST_ERRORS)))
 		return;
 	state->now.keys[state->now.count++] = key;
 	if (!known)
@@ -104,14 +103,14 @@ static uint64_t
 scan(struct source *source, uint64_t start)
 {
 	struct qp_scan *state = (struct qp_scan *)source;
-	uint64_t period = source->monitor->config.qp_scan * NS_PER_MS, end;
+	uint64_t period = source->device->config->qp_scan * NS_PER_MS, end;
 	struct failed_qps spare = state->before;
 	struct util_error error;
 	int ret;
 
 	state->listed = 0;
 	state->now.count = 0;
-	ret = host_qp_list(&source->monitor->device, take_qp, state, &error);
+	ret = host_qp_list(&source->device->host, take_qp, state, &error);
 	end = now_ns();
 	source_status(source, ret < 0 ? error.text : NULL);
 	if (ret < 0)
@@ -127,9 +126,9 @@ scan(struct source *source, uint64_t start)
 static int
 open_scan(struct source *source, struct util_error *error)
 {
-	if (source->monitor->config.qp_scan == 0)
+	if (source->device->config->qp_scan == 0)
 		return SOURCE_UNUSED;
-	if (!source->monitor->kernel_drives)
+	if (!source->device->kernel_drives)
 		return util_fail(error, EOPNOTSUPP, "only a kernel driver can list a device's QPs");
 	((struct qp_scan *)source)->before.count = 0;
 	return 0;

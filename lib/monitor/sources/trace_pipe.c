@@ -105,17 +105,18 @@ static void
 add_counts(struct trace_pipe *pipe)
 {
 	const struct fwtrace_counts *counts = fwtrace_counts(pipe->decoder);
-	struct counters *counters = &pipe->monitor->counters;
 
-	counter_add(counters, COUNT_OTHER_EVENTS,
-		    counts->other_events - pipe->counted.other_events);
-	counter_add(counters, COUNT_LOST, counts->lost_bits - pipe->counted.lost_bits);
+	counters_add(pipe->monitor, COUNT_OTHER_EVENTS,
+		     counts->other_events - pipe->counted.other_events);
+	counters_add(pipe->monitor, COUNT_LOST, counts->lost_bits - pipe->counted.lost_bits);
 	pipe->counted = *counts;
 }
 
 static void
 decode_blocks(struct trace_pipe *pipe, uint64_t next, uint64_t end)
 {
+	pipe->sink = (struct fwtrace_sink){messages_are_limited(pipe->monitor) ? take_limited
+									       : take_message};
 	pipe->arrival_ns = util_clock_ns(CLOCK_REALTIME);
 	for (end = MIN(end, next + DECODES_PER_POLL); next < end; next++) {
 		const struct fwtrace_block *block = &pipe->stage[next % STAGE_BLOCKS];
@@ -164,30 +165,13 @@ trace_pipe_poll(struct trace_pipe *pipe)
 	return true;
 }
 
-bool
-trace_pipe_rest(struct trace_pipe *pipe, struct tripwires *wires)
-{
-	if (pipe->ring != NULL) {
-		const tripwire_word *halves = (const void *)fwtrace_ring_watched(pipe->ring);
-
-		tripwires_add(wires, &halves[0]);
-		tripwires_add(wires, &halves[1]);
-		if (!fwtrace_ring_idle(pipe->ring))
-			return false;
-	}
-	if (pipe->decoded == pipe->staged)
-		return pipe->flush_ns == 0 || !fwtrace_is_waiting(pipe->decoder);
-	tripwires_add_count(wires, &pipe->trusted);
-	return pipe->trusted <= pipe->decoded;
-}
-
 int
 trace_pipe_init(struct trace_pipe *pipe, struct monitor *monitor, struct util_error *error)
 {
 	*pipe = (struct trace_pipe){
 		.monitor = monitor,
 		.stage = aligned_alloc(UTIL_CACHE_LINE, STAGE_BLOCKS * sizeof(*pipe->stage)),
-		.sink = {monitor->config.trace_rate != 0 ? take_limited : take_message},
+		.sink = {take_message},
 		.batch_end = pipe->batch,
 	};
 	for (unsigned int i = 0; i < BATCH_MESSAGES; i++)
@@ -248,8 +232,8 @@ trace_pipe_finish(struct trace_pipe *pipe, uint64_t position)
 		if (pipe->decoded < position && !poll_step(monitor))
 			usleep(WAIT_US);
 		poll_pause(monitor);
-		done = monitor->stopped || pipe->decoded >= position;
-		if (done && !monitor->stopped)
+		done = poll_has_stopped(monitor) || pipe->decoded >= position;
+		if (done && !poll_has_stopped(monitor))
 			flush(pipe);
 		poll_resume(monitor);
 	}

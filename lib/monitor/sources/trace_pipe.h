@@ -9,8 +9,8 @@
 #ifndef MONITOR_TRACE_PIPE_H
 #define MONITOR_TRACE_PIPE_H
 
-#include "core.h"
 #include "fwtrace.h"
+#include "source.h"
 
 #define STAGE_BLOCKS 8192u
 #define BATCH_MESSAGES 16
@@ -37,7 +37,6 @@ struct trace_pipe {
 
 /* Poll step. */
 bool trace_pipe_poll(struct trace_pipe *pipe);
-bool trace_pipe_rest(struct trace_pipe *pipe, struct tripwires *wires);
 
 /* The rest are for the command thread. */
 

@@ -32,15 +32,17 @@ find_piece(const struct devx_tracer_caps *caps, size_t index)
 static int
 read_piece(struct monitor *monitor, const struct piece *piece, char *data, struct util_error *error)
 {
-	return devx_tracer_read_strings(monitor->devx, piece->section, piece->offset, data,
-					piece->size, error);
+	return devx_tracer_read_strings(device_of(monitor)->devx, piece->section, piece->offset,
+					data, piece->size, error);
 }
 
 /* All of the strings take thousands of commands, which close must not wait for. */
 static int
 check_not_closed(const struct monitor *monitor, struct util_error *error)
 {
-	return monitor->closed ? util_fail(error, ECANCELED, "the device is being closed") : 0;
+	return monitor_is_closed(monitor)
+		       ? util_fail(error, ECANCELED, "the device is being closed")
+		       : 0;
 }
 
 static int
@@ -83,8 +85,8 @@ strings_read(struct monitor *monitor, struct strings *strings, struct util_error
 	memset(strings, 0, sizeof(*strings));
 	/* The marks of a change are read first, so that one in mid-read shows at the next check. */
 	device_read_version(monitor);
-	memcpy(print->fw_version, monitor->device.fw_version, sizeof(print->fw_version));
-	ret = devx_tracer_query(monitor->devx, &print->caps, error);
+	memcpy(print->fw_version, device_of(monitor)->host.fw_version, sizeof(print->fw_version));
+	ret = devx_tracer_query(device_of(monitor)->devx, &print->caps, error);
 	print->caps.owner = false;
 	if (ret == 0)
 		ret = allocate(strings, error);
@@ -151,7 +153,7 @@ strings_changed(struct monitor *monitor, struct strings_print *print,
 	device_read_version(monitor);
 	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c) */
 	if (memcmp(&layout, &print->caps, sizeof(layout)) != 0 ||
-	    strcmp(print->fw_version, monitor->device.fw_version) != 0)
+	    strcmp(print->fw_version, device_of(monitor)->host.fw_version) != 0)
 		return 1;
 	for (size_t i = 0; i < (whole ? print->pieces : MIN(print->pieces, 1)) && ret == 0; i++) {
 		ret = whole ? check_not_closed(monitor, error) : 0;

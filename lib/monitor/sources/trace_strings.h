@@ -5,8 +5,8 @@
 #ifndef MONITOR_TRACE_STRINGS_H
 #define MONITOR_TRACE_STRINGS_H
 
-#include "core.h"
 #include "fwtrace.h"
+#include "source.h"
 
 /* Enough of one set of strings to recognise it. */
 struct strings_print {

@@ -10,9 +10,11 @@
 
 #include <infiniband/verbs.h>
 
-#include "core.h"
+#include "fifo.h"
+#include "source.h"
 
 #define MAX_WATCHES 65536
+#define VIOLATION_FIFO_ITEMS 64
 #define QUERIES_PER_STEP 10 /* each is a firmware command */
 
 /* Events can be had only on the context that made the object. */
@@ -52,12 +54,13 @@ struct watches {
 	uint64_t cookies;
 	uint64_t backoff_ns;
 	struct devx_object *own_dct;
+	struct fifo violations; /* DCT events, on their way to the command thread */
 };
 
 static struct watches *
 watches_of(struct monitor *monitor)
 {
-	return (struct watches *)monitor->sources[SOURCE_watch];
+	return (struct watches *)source_of(monitor, SOURCE_watch);
 }
 
 static int
@@ -162,7 +165,7 @@ enter(struct monitor *monitor, const struct ibv_context *context, struct util_er
 				 ibv_get_device_name(context->device));
 	if (!lock_until(&watches_of(monitor)->lock, now_ns() + STUCK_NS))
 		return util_fail(error, ETIMEDOUT, "the firmware does not answer");
-	if (monitor->closed) {
+	if (monitor_is_closed(monitor)) {
 		pthread_mutex_unlock(&watches_of(monitor)->lock);
 		return util_fail(error, ENODEV, "the device has been removed");
 	}
@@ -241,8 +244,11 @@ monitor_unwatch(struct monitor *monitor, const void *owner, const void *object)
 {
 	struct watches *state = watches_of(monitor);
 	struct watch wanted = {(void *)(uintptr_t)object}, **found;
-	int ret = gaudi_unwatch(monitor, owner, object);
+	int ret;
 
+	if (monitor_is_forked(monitor))
+		return 0;
+	ret = gaudi_unwatch(monitor, owner, object);
 	if (ret == 0 && object != NULL)
 		return 0;
 	if (!lock_until(&state->lock, now_ns() + STUCK_NS))
@@ -261,6 +267,20 @@ void
 watch_own_dct(struct monitor *monitor, struct devx_object *dct)
 {
 	watches_of(monitor)->own_dct = dct;
+}
+
+bool
+watch_post_violation(struct monitor *monitor, const struct fault_error *violation)
+{
+	struct watches *state = watches_of(monitor);
+	struct fault_error *item = fifo_claim(&state->violations, VIOLATION_FIFO_ITEMS);
+
+	if (item == NULL)
+		return false;
+	*item = *violation;
+	fifo_publish(item);
+	source_wake(&state->source);
+	return true;
 }
 
 static void
@@ -286,7 +306,8 @@ report_violation(struct watches *state, struct fault_error *violation)
 	struct watch *watch;
 
 	if (state->own_dct != NULL && state->own_dct->number == violation->qpn)
-		count_violations(&state->source, monitor->devx, state->own_dct, violation);
+		count_violations(&state->source, device_of(monitor)->devx, state->own_dct,
+				 violation);
 	TAILQ_FOREACH(watch, &state->objects, link) {
 		if (watch->queue_type == FAULT_QUEUE_DCT && watch->object.number == violation->qpn)
 			count_violations(&state->source, watch->context->devx, &watch->object,
@@ -303,7 +324,7 @@ arm_all(struct watches *state)
 	struct watch *watch;
 
 	if (state->own_dct != NULL)
-		devx_dct_arm(state->source.monitor->devx, state->own_dct, &ignored);
+		devx_dct_arm(state->source.device->devx, state->own_dct, &ignored);
 	TAILQ_FOREACH(watch, &state->objects, link) {
 		if (watch->queue_type == FAULT_QUEUE_DCT)
 			devx_dct_arm(watch->context->devx, &watch->object, &ignored);
@@ -320,9 +341,9 @@ query_qp(struct monitor *monitor, struct watch *watch)
 	struct ibv_qp_attr attr;
 	int ret;
 
-	monitor->kernel_wait_ns = now_ns();
+	command_wait_begin(monitor, "a query by the kernel");
 	ret = ibv_query_qp(qp, &attr, IBV_QP_STATE | IBV_QP_DEST_QPN, &unused);
-	monitor->kernel_wait_ns = 0;
+	command_wait_end(monitor);
 	if (ret != 0)
 		return false;
 	seen.state = attr.qp_state;
@@ -346,10 +367,11 @@ query_qps(struct watches *state, uint64_t now)
 			return watch != NULL ? watch->due : SOURCE_NEVER;
 		TAILQ_REMOVE(&state->qps, watch, link);
 		TAILQ_INSERT_TAIL(&state->qps, watch, link);
-		watch->due = now + interval_ns(monitor);
+		watch->due = now + source_interval_ns(&state->source);
 		if (!query_qp(monitor, watch)) {
 			source_status(&state->source, "a watched QP cannot be queried");
-			return now + source_backoff(&state->backoff_ns, interval_ns(monitor));
+			return now + source_backoff(&state->backoff_ns,
+						    source_interval_ns(&state->source));
 		}
 		state->backoff_ns = 0;
 	}
@@ -360,7 +382,7 @@ static uint64_t
 follow_watches(struct source *source, uint64_t now)
 {
 	struct watches *state = (struct watches *)source;
-	struct fifo *violations = &source->monitor->violations;
+	struct fifo *violations = &state->violations;
 	struct fault_error *violation;
 	uint64_t next;
 
@@ -371,7 +393,7 @@ follow_watches(struct source *source, uint64_t now)
 		report_violation(state, violation);
 		fifo_pop(violations);
 	}
-	if (atomic_exchange(&source->monitor->events_lost, false))
+	if (source_request_take(source->monitor, SOURCE_EVENTS_LOST))
 		arm_all(state);
 	next = query_qps(state, now);
 	pthread_mutex_unlock(&state->lock);
@@ -402,13 +424,15 @@ read_events(struct source *source, uint64_t now UTIL_UNUSED)
 }
 
 static int
-prepare(struct source *source, struct util_error *error UTIL_UNUSED)
+prepare(struct source *source, struct util_error *error)
 {
 	struct watches *state = (struct watches *)source;
 
 	pthread_mutex_init(&state->lock, NULL);
 	TAILQ_INIT(&state->qps);
 	TAILQ_INIT(&state->objects);
+	if (fifo_init(&state->violations, VIOLATION_FIFO_ITEMS, sizeof(struct fault_error)) < 0)
+		return util_fail(error, ENOMEM, "cannot allocate the FIFO of key violations");
 	return 0;
 }
 
@@ -424,11 +448,19 @@ forget_all(struct source *source)
 	pthread_mutex_unlock(&state->lock);
 }
 
+static void
+release(struct source *source)
+{
+	fifo_free(&((struct watches *)source)->violations);
+}
+
 const struct source_ops watch_source = {
 	.name = "watch",
 	.size = sizeof(struct watches),
+	.requests = SOURCE_EVENTS_LOST,
 	.prepare = prepare,
 	.command = follow_watches,
 	.event = read_events,
 	.finish = forget_all,
+	.release = release,
 };

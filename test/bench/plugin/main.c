@@ -46,7 +46,7 @@ count_of(struct monitor *monitor, const char *name)
 	uint64_t values[MONITOR_MAX_COUNTERS];
 
 	monitor_counter_values(monitor, values);
-	return values[counters_find(&monitor->counters, "", name)];
+	return values[counters_find(monitor, "", name)];
 }
 
 uint64_t

@@ -3,4 +3,4 @@
 executable('plugin_bench', 'main.c', 'packets.c', 'service.c',
         objects: plugin.extract_all_objects(recursive: false),
         include_directories: '../../../drivers/net/nicdiag',
-        dependencies: [dpdk_sdk, lib['monitor']])
+        dependencies: [dpdk_sdk, lib['monitor'], lib['model']])

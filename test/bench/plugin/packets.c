@@ -107,7 +107,7 @@ make_frames(struct rte_mempool *pool, struct rte_mbuf **packets)
 void
 measure_bursts(unsigned long ours)
 {
-	struct model *device = ours ? devx_model_device(plug(0, "port=data")->model) : NULL;
+	struct model *device = ours ? model_of(plug(0, "port=data")->device.model) : NULL;
 	struct rte_mbuf *packets[BURST];
 	struct rte_mempool *pool;
 

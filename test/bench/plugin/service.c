@@ -28,7 +28,7 @@ plug_and_poll(const char *arguments)
 {
 	struct monitor *monitor = plug(0, arguments);
 
-	while (monitor->event_thread_polls || monitor->tracer_state != RECORD_TRACER_OWNER)
+	while (monitor->event.polls || tracer_state(monitor) != RECORD_TRACER_OWNER)
 		monitor_poll(monitor);
 	/* A format that the strings lack has them read again. */
 	model(monitor, "trace 1 text=\"%s\"", BENCH_MESSAGE);

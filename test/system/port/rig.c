@@ -181,14 +181,14 @@ model(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(line, sizeof(line), format, arguments);
 	va_end(arguments);
-	if (model_run(devx_model_device(rig.monitor->model), line, &error) < 0)
+	if (model_run(model_of(rig.monitor->device.model), line, &error) < 0)
 		fail_msg("%s: %s", line, error.text);
 }
 
 uint64_t
 tally(const char *name)
 {
-	return model_tally(devx_model_device(rig.monitor->model), name);
+	return model_tally(model_of(rig.monitor->device.model), name);
 }
 
 uint64_t

@@ -47,9 +47,10 @@ ignore_records(void *arg UTIL_UNUSED, const struct record *records UTIL_UNUSED,
 {
 }
 
-static void
+static bool
 ignore_line(void *arg UTIL_UNUSED, int level UTIL_UNUSED, const char *text UTIL_UNUSED)
 {
+	return true;
 }
 
 int
@@ -80,7 +81,7 @@ try_open(const char *arguments, const char *scenario, struct monitor **monitor,
 
 		assert_int_equal(monitor_config_set(&config, key, value, error), 0);
 	}
-	return monitor_open(&config, &callbacks, monitor, error);
+	return monitor_open(&config, &callbacks, NULL, monitor, error);
 }
 
 struct monitor *
@@ -113,13 +114,13 @@ run_line(struct monitor *monitor, const char *line)
 uint64_t
 tally(struct monitor *monitor, const char *name)
 {
-	return model_tally(devx_model_device(monitor->model), name);
+	return model_tally(model_of(monitor->device.model), name);
 }
 
 uint64_t
 count(struct monitor *monitor, const char *name)
 {
-	int index = counters_find(&monitor->counters, "", name);
+	int index = counters_find(monitor, "", name);
 	uint64_t values[MONITOR_MAX_COUNTERS];
 
 	assert_true(index >= 0);

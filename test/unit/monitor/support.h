@@ -17,7 +17,7 @@
 #include "core.h"
 #include "model.h"
 
-#define PATIENCE_NS (60 * NS_PER_SEC)
+#define PATIENCE_NS (20 * NS_PER_SEC)
 
 #define WAIT_FOR(monitor, condition) \
 	for (uint64_t deadline = now_ns() + PATIENCE_NS; !(condition); \

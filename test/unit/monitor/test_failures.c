@@ -57,7 +57,7 @@ try_line(struct monitor *monitor, const char *line)
 static void
 exercise(struct monitor *monitor, const char *words, bool *told)
 {
-	if (monitor->tracer_state == RECORD_TRACER_OWNER && try_line(monitor, "trace 5")) {
+	if (tracer_state(monitor) == RECORD_TRACER_OWNER && try_line(monitor, "trace 5")) {
 		WAIT_FOR(monitor,
 			 count(monitor, "fw_trace_messages") == 5 || was_told(monitor, words));
 		if (try_line(monitor, "strings update"))

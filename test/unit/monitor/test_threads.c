@@ -27,6 +27,25 @@ check_text(struct util_fields *fields UTIL_UNUSED, const char *name UTIL_UNUSED,
 }
 
 static void
+ignore_integer(struct util_fields *fields UTIL_UNUSED, const char *name UTIL_UNUSED,
+	       int64_t value UTIL_UNUSED)
+{
+}
+
+static struct util_fields *
+begin(struct util_fields *fields)
+{
+	return fields;
+}
+
+static bool
+end(struct util_fields *fields UTIL_UNUSED, const char *name UTIL_UNUSED,
+    struct util_fields *child UTIL_UNUSED)
+{
+	return true;
+}
+
+static void
 hear(void *arg UTIL_UNUSED, const struct record *record UTIL_UNUSED, uint64_t missed UTIL_UNUSED)
 {
 	heard++;
@@ -61,14 +80,13 @@ report_errors(void *arg UTIL_UNUSED)
 static void *
 read_everything(void *arg UTIL_UNUSED)
 {
-	struct util_fields fields = {ignore_number, check_text};
-	struct journal_cursor cursor = {0}, end;
+	struct util_fields fields = {ignore_number, check_text, ignore_integer, begin, end};
+	struct journal_cursor cursor = {0};
 
 	while (!done) {
 		const struct journal *journal = monitor_journal_enter(monitor);
 		struct journal_loss loss = {0};
 		struct monitor_counter counter;
-		struct util_error error;
 		struct record record;
 
 		for (int i = 0; journal != NULL && i < 50 &&
@@ -78,11 +96,11 @@ read_everything(void *arg UTIL_UNUSED)
 		if (journal != NULL)
 			monitor_journal_leave(monitor);
 		assert_int_equal(loss.damaged, 0);
-		monitor_info_fields(monitor, &fields);
-		monitor_source_fields(monitor, &fields);
-		monitor_health_fields(monitor, &fields);
+		for (size_t i = 0; monitor_command_at(i) != NULL; i++) {
+			if (strstr(monitor_command_at(i)->help, "SINCE") == NULL)
+				monitor_query(monitor_command_at(i)->name, NULL, &fields);
+		}
 		monitor_counter_describe(monitor, monitor_counter_count(monitor) - 1, &counter);
-		monitor_trigger_dump(monitor, &end, &error);
 		monitor_listen(monitor, hear, &cursor);
 		usleep(15000);
 	}
@@ -93,7 +111,7 @@ read_everything(void *arg UTIL_UNUSED)
 static void
 wait_for_tracer(enum record_tracer_state state)
 {
-	WAIT_FOR(monitor, monitor->tracer_state == state);
+	WAIT_FOR(monitor, tracer_state(monitor) == state);
 }
 
 static void
