@@ -27,8 +27,8 @@ enum capture_gap {
 struct capture_writer;
 
 /*
- * Replaces the contents of @path with a capture that will not grow past @max_size bytes. A file
- * that another capture is being written to is refused.
+ * Begins a capture that will not grow past @max_size bytes. An earlier capture at @path is kept
+ * under a numbered name. One that is being written, and any other file, are refused.
  */
 int capture_create(const char *path, uint64_t max_size, struct capture_writer **result,
 		   struct util_error *error);
@@ -45,6 +45,9 @@ int capture_write_blocks(struct capture_writer *writer, const struct fwtrace_blo
 			 size_t count, struct util_error *error);
 int capture_write_gap(struct capture_writer *writer, enum capture_gap cause,
 		      struct util_error *error);
+
+/* How many of the blocks that it was given are not in the file. */
+uint64_t capture_missing_blocks(const struct capture_writer *writer);
 
 /* Marks the capture as whole, and frees @writer even if that fails. */
 int capture_close(struct capture_writer *writer, struct util_error *error);

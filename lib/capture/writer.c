@@ -4,16 +4,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "capture_layout.h"
 
 #define END_SIZE (sizeof(struct layout_record) + sizeof(uint32_t))
+#define FRAME_SIZE (sizeof(struct layout_header) + END_SIZE)
+#define MAX_KEPT 999
 #define MAX_RECORD_BLOCKS (UINT32_MAX / sizeof(struct fwtrace_block))
 
 struct capture_writer {
@@ -21,6 +25,8 @@ struct capture_writer {
 	bool ended;
 	uint64_t max_size;
 	uint64_t room; /* what is left, apart from the end record */
+	uint64_t written; /* in bytes */
+	uint64_t missing_blocks;
 	char path[];
 };
 
@@ -35,6 +41,7 @@ write_parts(struct capture_writer *writer, struct iovec *parts, int count, struc
 			return util_fail(error, errno, "cannot write the capture %s: %s",
 					 writer->path, strerror(errno));
 		}
+		writer->written += (uint64_t)done;
 		/* After a short write, the next one names the cause. */
 		for (; count > 0 && (size_t)done >= parts->iov_len; parts++, count--)
 			done -= (ssize_t)parts->iov_len;
@@ -88,15 +95,79 @@ write_record(struct capture_writer *writer, enum layout_type type, const struct 
 	return write_parts(writer, parts, 1 + count, error);
 }
 
+/* Comes before util_open_private(), which would change the mode of a stranger's file. */
+static int
+refuse_other_files(const char *path, struct util_error *error)
+{
+	int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	char magic[LAYOUT_MAGIC_SIZE];
+	ssize_t got;
+
+	if (fd < 0)
+		return 0;
+	got = pread(fd, magic, sizeof(magic), 0);
+	close(fd);
+	if (got > 0 && !capture_recognise(magic, (size_t)got))
+		return util_fail(error, EEXIST,
+				 "%s exists and is not a nicdiag capture; move it or name another",
+				 path);
+	return 0;
+}
+
+static int
+open_locked(const char *path, struct util_error *error)
+{
+	int fd = util_fd_own(util_open_private(path, O_WRONLY | O_CREAT, error));
+	int ret;
+
+	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) == 0)
+		return fd;
+	ret = util_fail(error, errno, "cannot lock the capture %s: %s", path,
+			errno == EWOULDBLOCK ? "it is in use" : strerror(errno));
+	util_fd_close(fd);
+	return ret;
+}
+
+/* The first free number is taken, so a loop of restarts replaces nothing. */
+static int
+keep_earlier(const char *path, struct util_error *error)
+{
+	for (int number = 1; number <= MAX_KEPT; number++) {
+		char kept[PATH_MAX + sizeof(".999")];
+		struct stat status;
+
+		snprintf(kept, sizeof(kept), "%s.%d", path, number);
+		if (lstat(kept, &status) == 0)
+			continue;
+		if (rename(path, kept) == 0)
+			return 0;
+		return util_fail(error, errno, "cannot keep the earlier capture as %s: %s", kept,
+				 strerror(errno));
+	}
+	return util_fail(error, EEXIST,
+			 "%d earlier captures are kept beside %s; remove some or name another",
+			 MAX_KEPT, path);
+}
+
 static int
 start_file(struct capture_writer *writer, struct util_error *error)
 {
 	struct layout_header header = {LAYOUT_MAGIC, htole32(LAYOUT_VERSION)};
 	struct iovec part = {&header, sizeof(header)};
+	int ret = refuse_other_files(writer->path, error);
+	struct stat status;
 
-	if (flock(writer->fd, LOCK_EX | LOCK_NB) != 0)
-		return util_fail(error, errno, "cannot lock the capture %s: %s", writer->path,
-				 errno == EWOULDBLOCK ? "it is in use" : strerror(errno));
+	writer->fd = ret < 0 ? ret : open_locked(writer->path, error);
+	if (writer->fd < 0)
+		return writer->fd;
+	/* A capture with nothing but its header and its end is not worth keeping. */
+	if (fstat(writer->fd, &status) != 0 || status.st_size > (off_t)FRAME_SIZE) {
+		ret = keep_earlier(writer->path, error);
+		util_fd_close(writer->fd);
+		writer->fd = ret < 0 ? ret : open_locked(writer->path, error);
+		if (writer->fd < 0)
+			return writer->fd;
+	}
 	if (ftruncate(writer->fd, 0) != 0)
 		return util_fail(error, errno, "cannot empty %s: %s", writer->path,
 				 strerror(errno));
@@ -107,7 +178,6 @@ int
 capture_create(const char *path, uint64_t max_size, struct capture_writer **result,
 	       struct util_error *error)
 {
-	const size_t frame_size = sizeof(struct layout_header) + END_SIZE;
 	struct capture_writer *writer;
 	struct rlimit limit;
 	int ret;
@@ -115,20 +185,18 @@ capture_create(const char *path, uint64_t max_size, struct capture_writer **resu
 	/* A write past this limit would kill the application with SIGXFSZ. */
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
 		max_size = MIN(max_size, limit.rlim_cur);
-	if (max_size < frame_size)
+	if (max_size < FRAME_SIZE)
 		return util_fail(error, EFBIG, "no capture fits in a limit of %" PRIu64 " bytes",
 				 max_size);
 	writer = malloc(sizeof(*writer) + strlen(path) + 1);
 	if (writer == NULL)
 		return util_fail(error, ENOMEM, "no memory for the capture");
-	*writer = (struct capture_writer){.max_size = max_size, .room = max_size - frame_size};
+	*writer = (struct capture_writer){.max_size = max_size, .room = max_size - FRAME_SIZE};
 	memcpy(writer->path, path, strlen(path) + 1);
 
-	writer->fd = util_open_private(path, O_WRONLY | O_CREAT, error);
-	ret = writer->fd < 0 ? writer->fd : start_file(writer, error);
+	ret = start_file(writer, error);
 	if (ret < 0) {
-		if (writer->fd >= 0)
-			close(writer->fd);
+		util_fd_close(writer->fd);
 		free(writer);
 		return ret;
 	}
@@ -169,18 +237,28 @@ capture_write_blocks(struct capture_writer *writer, const struct fwtrace_block *
 {
 	int ret = 0;
 
+	writer->missing_blocks += count;
 	while (count > 0 && ret == 0 && !writer->ended) {
 		uint64_t room = writer->room - MIN(writer->room, sizeof(struct layout_record));
 		size_t taken = MIN(MIN(count, MAX_RECORD_BLOCKS), room / sizeof(*blocks));
 		struct iovec body = {(void *)blocks, taken * sizeof(*blocks)};
+		uint64_t start = writer->written + sizeof(struct layout_record);
 
 		if (taken == 0)
 			return end_full(writer, error);
 		ret = write_record(writer, LAYOUT_BLOCKS, &body, 1, error);
+		/* A reader takes the whole blocks of a record that was cut short. */
+		writer->missing_blocks -= (MAX(writer->written, start) - start) / sizeof(*blocks);
 		blocks += taken;
 		count -= taken;
 	}
 	return ret;
+}
+
+uint64_t
+capture_missing_blocks(const struct capture_writer *writer)
+{
+	return writer->missing_blocks;
 }
 
 int
@@ -197,6 +275,7 @@ capture_close(struct capture_writer *writer, struct util_error *error)
 {
 	int ret = writer->ended ? 0 : write_end(writer, LAYOUT_CLOSED, error);
 
+	util_fd_disown(writer->fd);
 	if (close(writer->fd) != 0 && ret == 0)
 		ret = util_fail(error, errno, "cannot finish the capture %s: %s", writer->path,
 				strerror(errno));

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -26,6 +28,7 @@ static const struct capture_device device = {"mlx5_0", "22.1.\033", 156250, true
 static const struct fwtrace_setup setup = {0, 3, 2, 3, {{16, 4, "one"}, {}, {64, 6, "other"}}};
 static const struct fwtrace_block blocks[] = {{{1}}, {{2}}, {{3}}};
 
+static char folder[32];
 static char path[64];
 static struct util_error error;
 static struct capture_writer *writer;
@@ -34,14 +37,23 @@ static char contents[4096];
 static int
 start(UTIL_UNUSED void **state)
 {
-	snprintf(path, sizeof(path), "/tmp/nicdiag-capture-XXXXXX");
-	return close(mkstemp(path));
+	snprintf(folder, sizeof(folder), "/tmp/nicdiag-capture-XXXXXX");
+	snprintf(path, sizeof(path), "%s/capture", mkdtemp(folder));
+	return close(creat(path, 0600));
 }
 
 static int
 stop(UTIL_UNUSED void **state)
 {
-	return unlink(path);
+	char pattern[sizeof(path)];
+	glob_t files;
+
+	snprintf(pattern, sizeof(pattern), "%s/*", folder);
+	if (glob(pattern, 0, NULL, &files) == 0)
+		for (size_t i = 0; i < files.gl_pathc; i++)
+			unlink(files.gl_pathv[i]);
+	globfree(&files);
+	return rmdir(folder);
 }
 
 static size_t
@@ -165,6 +177,8 @@ test_the_size_limit_is_kept_and_reported_once(UTIL_UNUSED void **state)
 		assert_int_equal(capture_write_blocks(writer, blocks, 3, &error), -EFBIG);
 		assert_non_null(strstr(error.text, "reached its limit"));
 		assert_int_equal(capture_write_gap(writer, CAPTURE_GAP_OVERRUN, &error), 0);
+		assert_int_equal(capture_write_blocks(writer, blocks, 3, &error), 0);
+		assert_int_equal(capture_missing_blocks(writer), limit == two_blocks ? 4 : 5);
 		assert_int_equal(capture_close(writer, &error), 0);
 		assert_true(load() <= limit);
 		assert_string_equal(outline(load()), limit == two_blocks ? "S12F" : "S1F");
@@ -206,6 +220,34 @@ test_the_file_is_private_and_has_one_writer(UTIL_UNUSED void **state)
 	assert_int_equal(unlink(path), 0);
 	assert_int_equal(symlink("nicdiag-planted", path), 0);
 	assert_int_equal(capture_create(path, UINT64_MAX, &second, &error), -ELOOP);
+}
+
+static void
+test_earlier_captures_are_kept_and_other_files_refused(UTIL_UNUSED void **state)
+{
+	struct stat status;
+	FILE *notes;
+
+	for (size_t count = 1; count <= 3; count++) {
+		begin(UINT64_MAX);
+		capture_write_blocks(writer, blocks, count, &error);
+		capture_close(writer, &error);
+	}
+	assert_string_equal(outline(load()), "S123C");
+	snprintf(path, sizeof(path), "%s/capture.1", folder);
+	assert_string_equal(outline(load()), "S1C");
+	snprintf(path, sizeof(path), "%s/capture.2", folder);
+	assert_string_equal(outline(load()), "S12C");
+
+	notes = fopen(path, "w");
+	fputs("notes", notes);
+	fclose(notes);
+	assert_int_equal(chmod(path, 0644), 0);
+	assert_int_equal(capture_create(path, UINT64_MAX, &writer, &error), -EEXIST);
+	assert_non_null(strstr(error.text, "not a nicdiag capture"));
+	assert_int_equal(stat(path, &status), 0);
+	assert_int_equal(status.st_size, 5);
+	assert_int_equal(status.st_mode & 0777, 0644);
 }
 
 static void
@@ -254,6 +296,8 @@ main(void)
 			test_the_process_limit_on_file_size_raises_no_signal, start, stop),
 		cmocka_unit_test_setup_teardown(test_the_file_is_private_and_has_one_writer, start,
 						stop),
+		cmocka_unit_test_setup_teardown(
+			test_earlier_captures_are_kept_and_other_files_refused, start, stop),
 		cmocka_unit_test_setup_teardown(test_damage_is_named, start, stop),
 	};
 
