@@ -13,8 +13,7 @@ struct assembly {
 	struct fwtrace_message message;
 	struct assembly *next;
 	struct catalog *catalog;
-	uint32_t words[1 + FORMAT_MAX_WORDS +
-		       1]; /* big-endian, by tdsn; the last is only read over */
+	uint32_t words[1 + FORMAT_MAX_WORDS]; /* by tdsn */
 	uint32_t last_block; /* the one that held its latest event */
 	uint16_t tmsn;
 	/* Both have a bit for each tdsn. */

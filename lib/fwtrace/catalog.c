@@ -11,7 +11,7 @@
 #define MAX_ARENA (4 * 1024 * 1024)
 /* A typical format grows to less than this many times its length. */
 #define ARENA_GROWTH 4
-#define ENTRY_ROOM (sizeof(struct catalog_entry) + FORMAT_MAX_SIZE + FORMAT_CHUNK)
+#define ENTRY_ROOM (sizeof(struct catalog_entry) + FORMAT_MAX_SIZE)
 /* Offset 0 ends a chain. */
 #define FIRST_ENTRY sizeof(struct catalog_entry)
 
@@ -73,7 +73,7 @@ catalog_init(struct catalog *catalog, const struct fwtrace_setup *setup, struct 
 	catalog->bucket_mask = bucket_count(catalog) - 1;
 	catalog->arena = calloc(1, catalog->arena_size);
 	catalog->buckets = calloc(bucket_count(catalog), sizeof(*catalog->buckets));
-	catalog->strings = calloc(1, total + FORMAT_CHUNK);
+	catalog->strings = calloc(1, total + 1);
 	if (catalog->arena == NULL || catalog->buckets == NULL || catalog->strings == NULL)
 		return util_fail(error, ENOMEM, "no memory for %zu bytes of trace strings", total);
 	copy_sections(catalog, setup);

@@ -26,7 +26,7 @@ struct catalog {
 	uint32_t arena_used;
 	unsigned int section_count;
 	struct fwtrace_section sections[FWTRACE_MAX_SECTIONS]; /* each ends in a NUL */
-	char *strings; /* their data, and a chunk to read over */
+	char *strings; /* their data */
 };
 
 /* @catalog starts zeroed, and must be released even if this fails. */

@@ -33,8 +33,6 @@
 
 #define ALL_ARGUMENTS ((uint8_t)~ASSEMBLY_HEAD)
 
-typedef uint32_t aliased_word __attribute__((may_alias));
-
 struct fwtrace_decoder {
 	unsigned int first_id;
 	unsigned int id_count;
@@ -47,10 +45,6 @@ struct fwtrace_decoder {
 	struct assembly **ready_end;
 	struct fwtrace_counts counts;
 	struct catalog catalog;
-	/* From survey(), big-endian. What lies beyond the block is only read over. */
-	uint32_t tags[FWTRACE_BLOCK_EVENTS + 1];
-	uint32_t words[FWTRACE_BLOCK_EVENTS + FORMAT_MAX_WORDS];
-	uint32_t followed; /* a bit for each event */
 	struct assembly *untimed[FWTRACE_BLOCK_EVENTS]; /* begun since the last timestamp */
 	struct assembly *open[EVENT_ID_TIMESTAMP]; /* by event id, newest first */
 	struct assembly pool[POOL_SIZE];
@@ -231,62 +225,6 @@ begin(struct fwtrace_decoder *decoder, const uint64_t *slot, const uint64_t *end
 	return link;
 }
 
-/*
- * Keeps the block's words apart, and notes each event that goes on from the one before it: the next
- * tdsn of the same message, with the same lost bit. It compiles to vector code, without a branch.
- */
-static inline void
-survey(struct fwtrace_decoder *restrict decoder, const struct fwtrace_block *restrict block)
-{
-#define FOUR_BITS(first) 1U << (first), 2U << (first), 4U << (first), 8U << (first)
-	static const uint32_t bits[FWTRACE_BLOCK_EVENTS] = {
-		FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
-		FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28),
-	};
-	const aliased_word *halves = (const aliased_word *)block->events;
-	uint32_t *tags = decoder->tags;
-	uint32_t followed = 0;
-
-	for (size_t i = 0; i < FWTRACE_BLOCK_EVENTS; i++) {
-		tags[i] = halves[2 * i] & htobe32(EVENT_TAG_MASK);
-		decoder->words[i] = halves[2 * i + 1];
-	}
-	for (size_t i = 0; i < FWTRACE_BLOCK_EVENTS; i++)
-		followed |= bits[i] & -(uint32_t)(tags[i] + htobe32(1) == tags[i + 1]);
-	decoder->followed = followed & ~(UINT32_C(1) << EVENT_LAST);
-}
-
-/* The usual case in one step: a head and its arguments in order. Returns how many events, or 0. */
-static inline unsigned int
-add_run(struct fwtrace_decoder *decoder, uint64_t event, size_t index)
-{
-	struct assembly **link = &decoder->open[event_id(event)];
-	const struct format *format;
-	struct assembly *assembly;
-	unsigned int arguments;
-
-	if ((event & EVENT_LOST_OR_ARGUMENT) != 0 || *link != NULL)
-		return 0;
-	arguments = __builtin_ctz(~(decoder->followed >> index) | 1U << FORMAT_MAX_WORDS);
-	format = catalog_format(&decoder->catalog, (uint32_t)event);
-	if (format == NULL || arguments > format->words)
-		return 0;
-	assembly = allocate(decoder, event, format);
-	memcpy(assembly->words, &decoder->words[index], (1 + FORMAT_MAX_WORDS) * sizeof(uint32_t));
-	if (__builtin_expect(arguments == format->words, 1)) {
-		assembly->awaited = 0;
-		make_ready(decoder, assembly);
-	} else {
-		assembly->tmsn = event_tmsn(event);
-		assembly->present = (2U << arguments) - 1;
-		assembly->awaited = (2U << format->words) - 1 - assembly->present;
-		assembly->last_block = decoder->block_number;
-		assembly->next = NULL;
-		*link = assembly;
-	}
-	return 1 + arguments;
-}
-
 static void
 add_string_event(struct fwtrace_decoder *decoder, const uint64_t *slot, const uint64_t *end)
 {
@@ -300,7 +238,7 @@ add_string_event(struct fwtrace_decoder *decoder, const uint64_t *slot, const ui
 	if (*link == NULL || ((*link)->awaited & bit) == 0)
 		link = begin(decoder, slot, end);
 	assembly = *link;
-	assembly->words[event_tdsn(event)] = htobe32(event);
+	assembly->words[event_tdsn(event)] = (uint32_t)event;
 	assembly->present |= bit;
 	assembly->awaited &= ~bit;
 	assembly->message.flags |= event_lost(event) ? FWTRACE_LOST : 0;
@@ -346,18 +284,13 @@ is_unwritten(const struct fwtrace_decoder *decoder, uint64_t event)
 	return event == 0 && catalog_string(&decoder->catalog, 0) == NULL;
 }
 
-/* Returns how many events it took. */
-static inline unsigned int
-add_events(struct fwtrace_decoder *decoder, const struct fwtrace_block *block, size_t index,
-	   struct fwtrace_sink *sink)
+static void
+add_event(struct fwtrace_decoder *decoder, const struct fwtrace_block *block, size_t index,
+	  struct fwtrace_sink *sink)
 {
 	uint64_t event = be64toh(block->events[index]);
-	unsigned int taken;
 
 	if (event_id(event) - decoder->first_id < decoder->id_count) {
-		taken = add_run(decoder, event, index);
-		if (taken > 0)
-			return taken;
 		if (!is_unwritten(decoder, event))
 			add_string_event(decoder, &block->events[index],
 					 &block->events[FWTRACE_BLOCK_EVENTS]);
@@ -366,21 +299,19 @@ add_events(struct fwtrace_decoder *decoder, const struct fwtrace_block *block, s
 		set_times(decoder, decoder->last_ticks,
 			  (event & decoder->unreliable_bit) != 0 ? FWTRACE_APPROXIMATE : 0);
 		deliver(decoder, sink);
-		return 1;
+		return;
 	} else {
 		decoder->counts.other_events += event != 0;
 	}
 	decoder->counts.lost_bits += event_lost(event);
-	return 1;
 }
 
 void
 fwtrace_decode(struct fwtrace_decoder *decoder, const struct fwtrace_block *block,
 	       struct fwtrace_sink *sink)
 {
-	survey(decoder, block);
-	for (size_t index = 0; index < FWTRACE_BLOCK_EVENTS;)
-		index += add_events(decoder, block, index, sink);
+	for (size_t index = 0; index < FWTRACE_BLOCK_EVENTS; index++)
+		add_event(decoder, block, index, sink);
 	if (!event_is_timestamp(be64toh(block->events[EVENT_LAST]))) {
 		/* The best guess is that they came soon after the last timestamp. */
 		set_times(decoder, decoder->last_ticks + EVENT_TICKS_MASK, FWTRACE_APPROXIMATE);

@@ -4,14 +4,11 @@
 
 #include "format.h"
 
-/* 64 bits in octal, after a zero. */
-#define LONGEST_NUMBER 23
-
 struct parser {
 	const char *next;
 	const char *end;
 	struct format *format;
-	char literals[FWTRACE_TEXT_SIZE + FORMAT_CHUNK];
+	char literals[FWTRACE_TEXT_SIZE];
 	size_t literal_length;
 	uint16_t *run_length; /* of the text since the last conversion */
 };
@@ -37,7 +34,7 @@ add_literal(struct parser *parser, const char *text, size_t length)
 static uint8_t
 parse_flags(struct parser *parser)
 {
-	static const char characters[] = "-+ #0'";
+	static const char characters[] = CONVERT_FLAGS;
 	uint8_t flags = 0;
 
 	for (; parser->next < parser->end; parser->next++) {
@@ -88,7 +85,6 @@ parse_bits(struct parser *parser)
 static void
 simplify_integer(struct conversion *conversion)
 {
-	bool hex = conversion->letter == 'x' || conversion->letter == 'X';
 	int32_t digits = conversion->precision;
 
 	if ((conversion->flags & ~CONVERT_ZERO) != 0 || conversion->bits < 32)
@@ -97,12 +93,11 @@ simplify_integer(struct conversion *conversion)
 		digits = conversion->flags == CONVERT_ZERO ? MAX(conversion->width, 1) : 1;
 	if (digits == 0 || conversion->width > digits)
 		return;
-	if (hex && digits <= 16) {
-		bool word = conversion->letter == 'x' && conversion->bits == 32 && digits <= 8;
-
-		conversion->kind = word ? CONVERT_HEX_WORD : CONVERT_HEX;
+	if (conversion->letter == 'x' && digits <= 16) {
+		conversion->kind = CONVERT_HEX;
 		conversion->precision = digits;
-	} else if (!hex && conversion->letter != 'o' && digits == 1 && conversion->bits == 32) {
+	} else if (strchr("diu", conversion->letter) != NULL && digits == 1 &&
+		   conversion->bits == 32) {
 		conversion->kind = CONVERT_DECIMAL;
 	}
 }
@@ -174,40 +169,19 @@ parse_conversion(struct parser *parser)
 	add_literal(parser, start, parser->next - start);
 }
 
-size_t
-format_count_unprintable(char *text, size_t length)
-{
-	size_t count = 0;
-
-	/* In whole chunks, for which the compiler writes vector code. */
-	memset(text + length, ' ', FORMAT_CHUNK);
-	for (const char *chunk = text; chunk < text + length; chunk += FORMAT_CHUNK) {
-		uint8_t found = 0;
-
-		for (size_t i = 0; i < FORMAT_CHUNK; i++)
-			found += (uint8_t)(chunk[i] - ' ') > '~' - ' ';
-		count += found;
-	}
-	return count;
-}
-
 static bool
-is_simple(struct parser *parser)
+is_printable(const struct parser *parser)
 {
 	const struct format *format = parser->format;
-	uint64_t longest = parser->literal_length;
 
-	if (format_count_unprintable(parser->literals, parser->literal_length) > 0)
-		return false;
-	for (size_t i = 0; i < format->count; i++) {
-		const struct conversion *conversion = &format->conversions[i];
-
-		if (conversion->kind == CONVERT_CHARACTER || conversion->kind == CONVERT_STRING ||
-		    (conversion->flags & (CONVERT_WIDTH_WORD | CONVERT_PRECISION_WORD)) != 0)
+	for (size_t i = 0; i < parser->literal_length; i++)
+		if (parser->literals[i] < ' ' || parser->literals[i] > '~')
 			return false;
-		longest += (uint64_t)MAX(conversion->width, conversion->precision) + LONGEST_NUMBER;
-	}
-	return longest + FORMAT_CHUNK < FWTRACE_TEXT_SIZE;
+	for (size_t i = 0; i < format->count; i++)
+		if (format->conversions[i].kind == CONVERT_CHARACTER ||
+		    format->conversions[i].kind == CONVERT_STRING)
+			return false;
+	return true;
 }
 
 size_t
@@ -233,7 +207,7 @@ format_parse(struct format *format, const char *string)
 		if (percent != NULL)
 			parse_conversion(&parser);
 	}
-	format->simple = is_simple(&parser);
+	format->printable = is_printable(&parser);
 	literals = (char *)&format->conversions[format->count];
 	memcpy(literals, parser.literals, parser.literal_length);
 	return literals + parser.literal_length - (char *)format;

@@ -11,15 +11,12 @@
 #define FORMAT_MAX_WORDS 7
 /* How much of a string is read. It bounds the work on one that never seems to end. */
 #define FORMAT_MAX_LENGTH 8192
-/* Text is copied in pieces of this size, so this much beyond it is read and overwritten. */
-#define FORMAT_CHUNK 48
 #define FORMAT_MISSING "<missing>"
 #define FORMAT_NO_PRECISION (-1)
 
 enum conversion_kind {
 	/* The usual ones, which need only their digits: at least `precision` of them for hex. */
-	CONVERT_HEX_WORD, /* 32 bits, in lower case, in at most eight digits */
-	CONVERT_HEX,
+	CONVERT_HEX, /* in lower case */
 	CONVERT_DECIMAL,
 	/* Anything else that C allows. */
 	CONVERT_INTEGER,
@@ -29,8 +26,10 @@ enum conversion_kind {
 	CONVERT_WORD, /* shown raw */
 };
 
+#define CONVERT_FLAGS "-+ #0'"
+
 enum {
-	/* In the order of their characters in format.c. */
+	/* In the order of CONVERT_FLAGS. */
 	CONVERT_LEFT = 1 << 0,
 	CONVERT_PLUS = 1 << 1,
 	CONVERT_SPACE = 1 << 2,
@@ -59,7 +58,7 @@ struct format {
 	uint8_t count;
 	uint8_t words;
 	uint8_t message_flags; /* FWTRACE_INCOMPLETE and FWTRACE_TRUNCATED, for any arguments */
-	bool simple; /* whatever the arguments, the text is printable and has a chunk to spare */
+	bool printable; /* whatever the arguments */
 	struct conversion conversions[];
 };
 
@@ -69,8 +68,5 @@ struct format {
 
 /* @format has room for FORMAT_MAX_SIZE bytes. Returns how many it takes. */
 size_t format_parse(struct format *format, const char *string);
-
-/* Overwrites FORMAT_CHUNK bytes beyond @text. */
-size_t format_count_unprintable(char *text, size_t length);
 
 #endif /* FORMAT_H */

@@ -111,7 +111,7 @@ struct fwtrace_sink {
  * printable ASCII, and may overwrite the rest of @text. Adds FWTRACE_TRUNCATED to the flags where
  * it applies. Returns the length.
  */
-size_t fwtrace_message_text(struct fwtrace_message *message, char text[FWTRACE_TEXT_SIZE]);
+size_t fwtrace_message_text(struct fwtrace_message *message, char out[FWTRACE_TEXT_SIZE]);
 
 /* The same, after "[0x<ticks>] <lost> [0x<event id>] ", as Linux prints it. */
 size_t fwtrace_message_line(struct fwtrace_message *message, char line[FWTRACE_LINE_SIZE]);

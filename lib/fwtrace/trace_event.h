@@ -15,9 +15,6 @@
 
 #define EVENT_ID_TIMESTAMP 0xff
 #define EVENT_TICKS_MASK 0x7f
-/* The bits of an event's upper half, apart from the time. tdsn is at the bottom. */
-#define EVENT_TAG_MASK UINT32_C(0x80ffffff)
-#define EVENT_LOST_OR_ARGUMENT (UINT64_C(1) << 63 | UINT64_C(7) << 32)
 #define EVENT_LAST (FWTRACE_BLOCK_EVENTS - 1)
 
 static inline unsigned int
