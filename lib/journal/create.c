@@ -186,6 +186,12 @@ journal_path(const struct journal *journal)
 	return journal->in_memory ? journal->memory_path : journal->path;
 }
 
+bool
+journal_is_in_memory(const struct journal *journal)
+{
+	return journal->in_memory;
+}
+
 /* A report whose slot was emptied would never be published, and would block those behind it. */
 static void
 give_up_lost_reports(struct journal *journal)

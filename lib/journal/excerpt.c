@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "journal_excerpt.h"
 #include "journal_format.h"
 
 #define BUFFER_SIZE REPORTS_AT /* it also holds the header and the facts */
@@ -103,6 +102,7 @@ write_header(const struct journal_excerpt *excerpt, const struct journal *journa
 	pthread_mutex_unlock((pthread_mutex_t *)&journal->lock);
 	header->excerpt = JOURNAL_EXCERPT_MARK;
 	header->closed_ns = closed_ns;
+	header->marks = excerpt->marks;
 	/* The journal's facts fill the table from its start, so the excerpt's take its end. */
 	for (size_t i = 0; i < JOURNAL_EXCERPT_FACTS && excerpt->facts[i].name != NULL; i++) {
 		struct journal_fact *fact = &facts[JOURNAL_MAX_FACTS - 1 - i];
@@ -115,15 +115,10 @@ write_header(const struct journal_excerpt *excerpt, const struct journal *journa
 	return write_at(excerpt->fd, buffer, REPORTS_AT, 0);
 }
 
-struct span {
-	uint64_t since_ns;
-	uint64_t until_ns;
-};
-
 /* Copies what fits the buffer. Returns 1 if there may be more, 0, or a negative errno. */
 static int
 copy_some(struct journal_excerpt *excerpt, const struct journal *journal, unsigned int ring,
-	  struct span span, char *buffer)
+	  char *buffer)
 {
 	uint32_t saved = excerpt->saved[ring];
 	uint64_t next = excerpt->next[ring];
@@ -134,8 +129,8 @@ copy_some(struct journal_excerpt *excerpt, const struct journal *journal, unsign
 
 	while (used + sizeof(struct journal_slot) <= BUFFER_SIZE && saved < quotas[ring].total &&
 	       journal_peek(journal, ring, &next, &record, &loss) &&
-	       record.monotonic_ns <= span.until_ns) {
-		if (record.monotonic_ns >= span.since_ns || ring >= RING_READINGS) {
+	       record.monotonic_ns <= excerpt->until_ns) {
+		if (record.monotonic_ns >= excerpt->since_ns || ring >= RING_READINGS) {
 			used += pack(buffer + used, ring, next, &record);
 			saved++;
 		}
@@ -158,8 +153,7 @@ copy_some(struct journal_excerpt *excerpt, const struct journal *journal, unsign
 }
 
 static int
-copy_rings(struct journal_excerpt *excerpt, const struct journal *journal, unsigned int rings,
-	   struct span span)
+copy_rings(struct journal_excerpt *excerpt, const struct journal *journal, unsigned int rings)
 {
 	char *buffer = malloc(BUFFER_SIZE);
 	int ret = buffer != NULL ? write_header(excerpt, journal, buffer, 0) : -ENOMEM;
@@ -168,15 +162,14 @@ copy_rings(struct journal_excerpt *excerpt, const struct journal *journal, unsig
 	/* Backwards, so that a reading that moves to a coarser ring is not copied twice. */
 	for (unsigned int ring = rings; ring-- > 0 && ret == 0;)
 		do
-			ret = copy_some(excerpt, journal, ring, span, buffer);
+			ret = copy_some(excerpt, journal, ring, buffer);
 		while (ret > 0);
 	free(buffer);
 	return ret;
 }
 
 int
-journal_excerpt_begin(struct journal_excerpt *excerpt, const struct journal *journal,
-		      uint64_t since_ns)
+journal_excerpt_begin(struct journal_excerpt *excerpt, const struct journal *journal)
 {
 	excerpt->size = REPORTS_AT;
 	excerpt->dropped = 0;
@@ -186,24 +179,23 @@ journal_excerpt_begin(struct journal_excerpt *excerpt, const struct journal *jou
 
 		excerpt->next[ring] = count - MIN(count, quotas[ring].before);
 		excerpt->saved[ring] = 0;
-		/* If even the oldest that is taken came after @since_ns, some may be left out. */
+		/* If even the oldest that is taken came in the period, some may be left out. */
 		if (ring < RING_READINGS && excerpt->next[ring] > 0 &&
 		    journal_load_slot(journal, ring, excerpt->next[ring], &record) &&
-		    record.monotonic_ns > since_ns)
+		    record.monotonic_ns > excerpt->since_ns)
 			excerpt->cut = true;
 	}
-	return copy_rings(excerpt, journal, JOURNAL_RINGS, (struct span){since_ns, UINT64_MAX});
+	return copy_rings(excerpt, journal, JOURNAL_RINGS);
 }
 
 int
-journal_excerpt_extend(struct journal_excerpt *excerpt, const struct journal *journal,
-		       uint64_t until_ns)
+journal_excerpt_extend(struct journal_excerpt *excerpt, const struct journal *journal)
 {
-	return copy_rings(excerpt, journal, LIVE_RINGS, (struct span){0, until_ns});
+	return copy_rings(excerpt, journal, LIVE_RINGS);
 }
 
 int
-journal_excerpt_end(struct journal_excerpt *excerpt, const struct journal *journal, bool closed)
+journal_excerpt_end(struct journal_excerpt *excerpt, const struct journal *journal)
 {
 	struct record gap = {
 		.seq = journal->seq + 1,
@@ -225,19 +217,25 @@ journal_excerpt_end(struct journal_excerpt *excerpt, const struct journal *journ
 			       pack(buffer, RING_EVENTS, excerpt->next[RING_EVENTS], &gap),
 			       excerpt->size);
 	if (ret == 0)
-		ret = write_header(excerpt, journal, buffer, closed ? MAX(status.alive_ns, 1) : 0);
+		ret = write_header(excerpt, journal, buffer,
+				   status.state == JOURNAL_CRASHED ? 0 : gap.time_ns);
 	free(buffer);
 	return ret;
 }
 
 int
-journal_excerpt_resume(struct journal_excerpt *excerpt)
+journal_excerpt_resume(struct journal_excerpt *excerpt, const struct journal *journal)
 {
 	uint64_t offset = REPORTS_AT;
 	struct journal_slot slot;
 	int ret;
 
 	excerpt->size = offset;
+	for (unsigned int ring = 0; ring < JOURNAL_RINGS; ring++) {
+		uint64_t count = journal->counts[ring];
+
+		excerpt->next[ring] = count - MIN(count, journal->rings[ring].slots);
+	}
 	while ((ret = unpack(excerpt->fd, &offset, &slot)) != 0) {
 		uint64_t place = slot.tag >> TAG_LENGTH_BITS;
 

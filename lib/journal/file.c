@@ -104,8 +104,8 @@ may_have_fault(int fd)
 {
 	struct journal *journal = NULL;
 	struct util_error error;
-	bool has_fault =
-		journal_read_file(fd, "", &journal, &error) < 0 || journal_has_fault(journal);
+	bool has_fault = journal_read_file(fd, "", false, &journal, &error) < 0 ||
+			 journal_has_fault(journal);
 
 	journal_close(journal);
 	return has_fault;

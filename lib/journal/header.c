@@ -3,7 +3,9 @@
 /* What a journal holds besides records: its info, its writer's clock, and its facts. */
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "journal_format.h"
 
@@ -63,6 +65,7 @@ journal_write_header(const struct journal *journal, char *to)
 		header->heads[ring] = (struct journal_head){count, ~count};
 		header->lost_before[ring] = journal->lost_before[ring];
 	}
+	header->marks = journal->marks;
 	write_info(journal, header);
 	write_clock(journal, header);
 	memcpy(to + FACTS_AT, journal->facts, sizeof(journal->facts));
@@ -84,6 +87,7 @@ journal_read_header(struct journal *journal)
 			journal->clock = header->clocks[copy].clock;
 	}
 	journal->run = journal->info.run;
+	journal->marks = header->marks;
 	for (unsigned int i = 0; i < JOURNAL_MAX_FACTS && journal->status.version > 1; i++)
 		if (facts[i].checksum == SEAL_OF(&facts[i]))
 			journal->facts[i] = facts[i];
@@ -105,6 +109,48 @@ journal_set_fw_ver(struct journal *journal, const char *fw_ver)
 	snprintf(journal->info.fw_ver, sizeof(journal->info.fw_ver), "%s", fw_ver);
 	write_info(journal, journal->header);
 	unlock(journal);
+}
+
+void
+journal_set_device(struct journal *journal, const struct journal_info *info)
+{
+	lock(journal);
+	journal->info.model = info->model;
+	memcpy(journal->info.device, info->device, sizeof(info->device));
+	memcpy(journal->info.pci, info->pci, sizeof(info->pci));
+	memcpy(journal->info.driver, info->driver, sizeof(info->driver));
+	memcpy(journal->info.fw_ver, info->fw_ver, sizeof(info->fw_ver));
+	write_info(journal, journal->header);
+	unlock(journal);
+}
+
+void
+journal_set_marks(struct journal *journal, const struct journal_marks *marks)
+{
+	lock(journal);
+	journal->header->marks = journal->marks = *marks;
+	unlock(journal);
+}
+
+void
+journal_get_marks(const struct journal *journal, struct journal_marks *marks)
+{
+	lock(journal);
+	*marks = journal->marks;
+	unlock(journal);
+}
+
+void
+journal_write_marks(const char *path, const struct journal_marks *marks)
+{
+	struct util_error ignored;
+	int fd = util_open_private(path, O_WRONLY, &ignored);
+
+	if (fd < 0)
+		return;
+	/* If this fails, the next run only repeats some work. */
+	(void)!pwrite(fd, marks, sizeof(*marks), offsetof(struct journal_header, marks));
+	close(fd);
 }
 
 static int

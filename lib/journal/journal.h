@@ -111,6 +111,8 @@ int journal_create_default(const char *path, const struct journal_info *info,
  * Errors that a dead writer had accepted and not yet recorded become ordinary records.
  */
 int journal_open(const char *path, struct journal **result, struct util_error *error);
+/* The same without the records, which is much less work. */
+int journal_open_header(const char *path, struct journal **result, struct util_error *error);
 /* Marks the file closed and lets the next run have it. The memory stays valid until the close. */
 void journal_finish(struct journal *journal);
 /* As journal_finish(), after a failed probe: the file is removed, unless it holds a fault. */
@@ -118,6 +120,7 @@ void journal_discard(struct journal *journal);
 void journal_close(struct journal *journal);
 /* Where another process can open it. That is under /proc for a journal in memory. */
 const char *journal_path(const struct journal *journal);
+bool journal_is_in_memory(const struct journal *journal);
 
 /* The writer's side: one thread at a time, with no system call. Appending sets record->seq. */
 
@@ -133,6 +136,8 @@ void journal_set_flushes(struct journal *journal, uint64_t place, uint32_t flush
 /* Keeps the next messages where a flood cannot reach them. A health fault does the same. */
 void journal_expect_dump(struct journal *journal);
 void journal_set_fw_ver(struct journal *journal, const char *fw_ver);
+/* For a device that arrives after the journal was created. Takes its names, model and version. */
+void journal_set_device(struct journal *journal, const struct journal_info *info);
 /*
  * Sets a fact, which never rolls off, or removes it if @value is empty. Long text is cut. This
  * takes a lock, so it is not for the poll step. "application" and "host" are set from the start.

@@ -13,14 +13,36 @@
 #define JOURNAL_EXCERPT_MAX_BYTES (8 << 20)
 #define JOURNAL_EXCERPT_FACTS 8
 
-/* The caller sets @fd and @facts, and leaves the rest 0. Every function may block on the disk. */
+/* What lib/incident notes in a header. No checksum covers it, since it only saves work. */
+struct journal_marks {
+	/* In a run's journal: */
+	uint64_t handled_seq; /* each fault up to this record is in an incident */
+	/* In an incident: */
+	uint64_t complete;
+	uint64_t causes; /* a bit for each cause that it covers */
+	uint64_t repeats;
+	uint64_t last_seen_ns;
+	uint64_t last_run; /* in which it was seen */
+	uint64_t announced_run; /* equals that once a later run has told of it */
+};
+
+void journal_get_marks(const struct journal *journal, struct journal_marks *marks);
+/* For the writer's own journal, and for any other file of version 2. */
+void journal_set_marks(struct journal *journal, const struct journal_marks *marks);
+void journal_write_marks(const char *path, const struct journal_marks *marks);
+
 struct journal_excerpt {
+	/* The caller sets these. */
 	int fd;
-	/* The excerpt's own facts, which are added to the journal's. */
+	uint64_t since_ns; /* monotonic, as is the next; readings are taken however old */
+	uint64_t until_ns;
+	struct journal_marks marks;
 	struct {
 		const char *name;
 		char value[JOURNAL_FACT_SIZE];
-	} facts[JOURNAL_EXCERPT_FACTS];
+	} facts[JOURNAL_EXCERPT_FACTS]; /* besides the journal's */
+
+	/* These start as zeros. */
 	uint64_t size;
 	uint64_t next[JOURNAL_RINGS];
 	uint32_t saved[JOURNAL_RINGS];
@@ -28,18 +50,15 @@ struct journal_excerpt {
 	bool cut; /* an unknown number were left out at the beginning */
 };
 
-/* The next three return 0 or a negative errno. A failed call can be repeated. */
+/* Each may block on the disk, returns 0 or a negative errno, and can be repeated if it fails. */
 
-/* Writes the newest records of each kind from @since_ns (monotonic) on, and all readings. */
-int journal_excerpt_begin(struct journal_excerpt *excerpt, const struct journal *journal,
-			  uint64_t since_ns);
-/* Adds the records that have come since, up to @until_ns, while there is room for their kind. */
-int journal_excerpt_extend(struct journal_excerpt *excerpt, const struct journal *journal,
-			   uint64_t until_ns);
-/* Adds a gap for the records that found no room. With @closed, readers see no crash in it. */
-int journal_excerpt_end(struct journal_excerpt *excerpt, const struct journal *journal,
-			bool closed);
+/* Writes the header, and the newest records of each kind. */
+int journal_excerpt_begin(struct journal_excerpt *excerpt, const struct journal *journal);
 /* Finds the end of an excerpt that an earlier process began, so that it can be extended. */
-int journal_excerpt_resume(struct journal_excerpt *excerpt);
+int journal_excerpt_resume(struct journal_excerpt *excerpt, const struct journal *journal);
+/* Adds the records that have come since, while there is room for their kind. */
+int journal_excerpt_extend(struct journal_excerpt *excerpt, const struct journal *journal);
+/* Adds a gap for the records that found no room, and says whether the run had crashed. */
+int journal_excerpt_end(struct journal_excerpt *excerpt, const struct journal *journal);
 
 #endif /* JOURNAL_EXCERPT_H */

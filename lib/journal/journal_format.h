@@ -15,6 +15,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "journal_excerpt.h"
 #include "journal_reports.h"
 
 #define JOURNAL_MAGIC "NICDIAGJ"
@@ -84,9 +85,9 @@ struct journal_header {
 	struct journal_head heads[JOURNAL_RINGS];
 	uint64_t lost_before[JOURNAL_RINGS]; /* a bad slot before this went with an earlier file */
 	uint64_t excerpt; /* JOURNAL_EXCERPT_MARK if records follow the facts, with no rings */
-	uint64_t reviewed; /* 1 once any incident of this run has been saved in full */
 	struct journal_sealed_info infos[2];
 	struct journal_sealed_clock clocks[2];
+	struct journal_marks marks;
 };
 
 struct journal_fact {
@@ -159,6 +160,7 @@ struct journal {
 	struct journal_status status;
 	struct journal_info info;
 	struct journal_clock clock;
+	struct journal_marks marks;
 	struct journal_fact facts[JOURNAL_MAX_FACTS];
 };
 
@@ -205,6 +207,7 @@ slot_checksum(uint64_t tag, struct record *record, size_t size)
 enum journal_layout {
 	LAYOUT_VERSION_1,
 	LAYOUT_VERSION_2,
+	LAYOUT_HEADER, /* in memory only: no rings */
 	LAYOUT_EXCERPT, /* in memory only: rings with room for all that an excerpt can hold */
 };
 
@@ -264,7 +267,8 @@ void guard_renew(void);
 /* open.c */
 
 /* journal_open() for a descriptor, whose own lock is ignored. Close @result even on failure. */
-int journal_read_file(int fd, const char *path, struct journal **result, struct util_error *error);
+int journal_read_file(int fd, const char *path, bool header_only, struct journal **result,
+		      struct util_error *error);
 
 /* file.c */
 

@@ -58,7 +58,11 @@ journal_new(enum journal_layout layout)
 	memset(journal, 0, sizeof(*journal));
 	journal->fd = journal->next_fd = -1;
 	pthread_mutex_init(&journal->lock, NULL);
-	journal->status.version = old ? 1 : JOURNAL_VERSION;
+	journal->status.version = JOURNAL_VERSION;
+	if (layout == LAYOUT_HEADER) {
+		journal->size = REPORTS_AT;
+		return journal;
+	}
 	journal->size = old ? JOURNAL_HEADER_SIZE : RINGS_AT;
 	for (unsigned int i = 0; i < RING_COUNT; i++) {
 		struct ring *ring = &journal->rings[i];

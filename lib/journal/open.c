@@ -70,7 +70,7 @@ copy_file(struct journal *journal, int fd)
 }
 
 static int
-load(struct journal *journal, int fd)
+load(struct journal *journal, int fd, bool header_only)
 {
 	struct journal_status *status = &journal->status;
 	bool live = has_writer(fd);
@@ -85,6 +85,8 @@ load(struct journal *journal, int fd)
 		status->state = JOURNAL_CLOSED;
 	else
 		status->state = live ? JOURNAL_LIVE : JOURNAL_CRASHED;
+	if (header_only)
+		return 0;
 	if (status->incident)
 		return journal_load_excerpt(journal, fd);
 	for (unsigned int ring = 0; ring < JOURNAL_RINGS; ring++)
@@ -95,7 +97,8 @@ load(struct journal *journal, int fd)
 }
 
 int
-journal_read_file(int fd, const char *path, struct journal **result, struct util_error *error)
+journal_read_file(int fd, const char *path, bool header_only, struct journal **result,
+		  struct util_error *error)
 {
 	enum journal_layout layout = LAYOUT_VERSION_2;
 	struct journal_header header = {0};
@@ -118,19 +121,20 @@ journal_read_file(int fd, const char *path, struct journal **result, struct util
 		layout = LAYOUT_VERSION_1;
 	else if (header.excerpt == JOURNAL_EXCERPT_MARK)
 		layout = LAYOUT_EXCERPT;
-	*result = journal_new(layout);
+	*result = journal_new(header_only ? LAYOUT_HEADER : layout);
 	if (*result == NULL)
 		return util_fail(error, ENOMEM, "no memory to read %s", path);
+	(*result)->status.version = layout == LAYOUT_VERSION_1 ? 1 : JOURNAL_VERSION;
 	(*result)->status.incident = layout == LAYOUT_EXCERPT;
-	if (load(*result, fd) < 0)
+	if (load(*result, fd, header_only) < 0)
 		return util_fail(error, errno, "cannot read %s: %s", path, strerror(errno));
 	if (!recognised && (*result)->seq == 0)
 		return util_fail(error, EINVAL, "%s is not a nicdiag journal", path);
 	return 0;
 }
 
-int
-journal_open(const char *path, struct journal **result, struct util_error *error)
+static int
+open_path(const char *path, bool header_only, struct journal **result, struct util_error *error)
 {
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct journal *journal = NULL;
@@ -138,7 +142,7 @@ journal_open(const char *path, struct journal **result, struct util_error *error
 
 	if (fd < 0)
 		return util_fail(error, errno, "cannot open %s: %s", path, strerror(errno));
-	ret = journal_read_file(fd, path, &journal, error);
+	ret = journal_read_file(fd, path, header_only, &journal, error);
 	close(fd);
 	if (ret < 0) {
 		journal_close(journal);
@@ -147,4 +151,16 @@ journal_open(const char *path, struct journal **result, struct util_error *error
 	snprintf(journal->path, sizeof(journal->path), "%s", path);
 	*result = journal;
 	return 0;
+}
+
+int
+journal_open(const char *path, struct journal **result, struct util_error *error)
+{
+	return open_path(path, false, result, error);
+}
+
+int
+journal_open_header(const char *path, struct journal **result, struct util_error *error)
+{
+	return open_path(path, true, result, error);
 }
