@@ -20,16 +20,15 @@ static void
 close_journal(struct task *task)
 {
 	struct monitor *monitor = task->monitor;
-	struct journal *journal;
 
 	/* Else a model whose commands hang would go on writing to the application's packets. */
 	if (monitor->device.model != NULL)
 		monitor->device.model->ops->stop(monitor->device.model);
-	pthread_rwlock_wrlock(&monitor->journal_lock);
-	journal = monitor->journal;
-	monitor->journal = NULL;
-	pthread_rwlock_unlock(&monitor->journal_lock);
-	journal_close(journal);
+	monitor->finished = true;
+	if (monitor->opened)
+		journal_finish(monitor->journal);
+	else
+		journal_discard(monitor->journal);
 }
 
 /* The command thread closes the sources and the device, unless the firmware keeps it. */
@@ -95,7 +94,11 @@ close_tick(struct monitor *monitor, uint64_t now)
 		break;
 	case CLOSE_DEVICE:
 		/* The journal cannot be closed under a poll step, however long that takes. */
-		if (!device_is_closed(monitor, overdue) || !poll_flush(monitor, true))
+		if (!device_is_closed(monitor, overdue) || !poll_flush(monitor, false))
+			break;
+		if (monitor->opened)
+			diagnose_finish(monitor);
+		if (!poll_flush(monitor, true))
 			break;
 		queue_readers(monitor);
 		enter_phase(state, CLOSE_READERS, now + READERS_NS);

@@ -94,6 +94,7 @@ struct event_state {
 	uint64_t worked_ns;
 	uint64_t sources_due;
 	uint64_t housekeeping_due;
+	uint64_t counters_due;
 	struct journal_cursor seen; /* the journal's end, when its readers were last queued */
 };
 
@@ -140,6 +141,16 @@ struct listeners {
 	} list[MAX_LISTENERS];
 };
 
+struct diagnose_state {
+	pthread_mutex_t lock; /* for all of this. The event thread never waits for it. */
+	struct diagnosis_engine *engine;
+	struct diagnosis_thresholds thresholds;
+	struct journal_cursor cursor;
+	unsigned int generation; /* of the device that the engine has been told of */
+	bool has_news;
+	uint64_t judged_ns;
+};
+
 struct unseen {
 	const struct source *source; /* NULL if the entry is free */
 	const char *what;
@@ -153,6 +164,7 @@ struct monitor {
 	alignas(UTIL_CACHE_LINE) atomic_bool closed; /* from the moment that close is asked for */
 	atomic_bool opened;
 	atomic_bool silenced; /* no callback may begin */
+	atomic_bool finished; /* the journal has been closed */
 	bool forked;
 	_Atomic unsigned int references;
 	_Atomic unsigned int requests; /* enum source_request */
@@ -163,10 +175,10 @@ struct monitor {
 	struct monitor_callbacks callbacks;
 	struct source *sources[SOURCE_COUNT];
 	struct source_task source_tasks[SOURCE_COUNT];
-	pthread_rwlock_t journal_lock; /* only keeps the journal from closing under a reader */
 	struct journal *journal;
 
 	struct counters counters;
+	struct diagnose_state diagnose;
 	struct command_thread command;
 	struct event_state event;
 	pthread_mutex_t event_lock; /* held while the sources' event steps run */
@@ -221,6 +233,7 @@ void sources_close(struct monitor *monitor, enum source_set set);
 void sources_release(struct monitor *monitor);
 /* For each source that applies: "ok", or what is wrong. With @unseen, all that is wrong. */
 void sources_fields(struct monitor *monitor, bool unseen, struct util_fields *fields);
+bool sources_have_problem(struct monitor *monitor, const char *name);
 
 /* poll.c */
 
@@ -264,6 +277,16 @@ bool messages_tick(struct monitor *monitor, uint64_t now);
 
 void log_run(struct task *task);
 void listeners_run(struct task *task);
+
+/* diagnose.c */
+
+int diagnose_init(struct monitor *monitor, struct util_error *error);
+/* Event thread. Returns whether the journal has more for it. */
+bool diagnose_tick(struct monitor *monitor, uint64_t now);
+/* Judges all evidence now, without waiting for what might follow it. */
+void diagnose_finish(struct monitor *monitor);
+void diagnose_unseen_fields(struct monitor *monitor, struct util_fields *fields);
+void diagnose_loss_fields(struct monitor *monitor, struct util_fields *fields);
 
 /* info.c */
 

@@ -34,6 +34,7 @@ static const struct fault_counter own_counts[COUNT_OWN] = {
 	[COUNT_RUNNING] = {"monitor_running", "0 once monitoring has stopped, as in a forked child",
 			   .gauge = true},
 	[COUNT_LOG_DROPPED] = {"log_lines_dropped", "Lines that the log could not take"},
+	[COUNT_DIAGNOSED] = {"diagnosed_errors", "Active diagnoses, of every level", .gauge = true},
 };
 
 int
@@ -56,6 +57,7 @@ add_counter(struct monitor *monitor, const char *prefix, const struct counter_in
 	const struct fault_counter *known = fault_counter_find(info->name);
 	struct counters *counters = &monitor->counters;
 	struct counter *counter = &counters->list[counters->count];
+	struct observation signal = {0};
 
 	if (counters->count == MONITOR_MAX_COUNTERS ||
 	    (size_t)snprintf(counter->name, sizeof(counter->name), "%s%s", prefix, info->name) >=
@@ -78,6 +80,11 @@ add_counter(struct monitor *monitor, const char *prefix, const struct counter_in
 	if (info->meaning == NULL) {
 		counter->info.meaning = known != NULL ? known->meaning : "unknown";
 		counter->info.gauge |= known != NULL && known->gauge;
+	}
+	if (info->scope != NULL && diagnosis_signal_find(counter->name, &signal) &&
+	    signal.kind != OBSERVED_EVENT) {
+		counter->signal = signal.name;
+		counter->signal_kind = signal.kind;
 	}
 	return (int)counters->count++;
 }
@@ -106,7 +113,8 @@ counters_init(struct monitor *monitor)
 			.gauge = own_counts[i].gauge,
 			.xstat = true,
 		};
-		unsigned int cause = i - COUNT_CAUSES;
+		unsigned int cause = i - COUNT_CAUSES, where = i - COUNT_DIAGNOSED_WHERE;
+		char name[RECORD_NAME_SIZE];
 
 		if (cause < FAULT_CAUSE_COUNT) {
 			info.prefix = "qp_errors_";
@@ -115,6 +123,16 @@ counters_init(struct monitor *monitor)
 					       ? "Queue errors of this cause"
 					       : "Work requests flushed from a queue that had "
 						 "failed or was being closed";
+		} else if (where < WHERE_COUNT) {
+			snprintf(name, sizeof(name), "diagnosed_%s_errors",
+				 diagnosis_where_name(where));
+			info.name = name;
+			info.meaning = "Active diagnoses on which this party must act";
+			info.gauge = true;
+		} else if (i >= COUNT_LOSSES) {
+			info.name = diagnosis_stage_xstat(i - COUNT_LOSSES);
+			info.meaning = diagnosis_stage_meaning(i - COUNT_LOSSES);
+			info.scope = "one stage of the account of lost packets";
 		}
 		counters_declare(monitor, &info);
 	}
@@ -141,11 +159,49 @@ counters_get(const struct monitor *monitor, int index)
 	return index >= 0 ? counter_get(&monitor->counters, index) : 0;
 }
 
+/* Called with the lock. @rise is 0 for any record but that of a counter that has risen. */
+static void
+record_reading(struct monitor *monitor, unsigned int index, uint64_t rise, uint64_t now)
+{
+	struct counter *counter = &monitor->counters.list[index];
+	struct record record = {
+		.kind = rise != 0 ? RECORD_COUNTER : RECORD_READING,
+		.counter.value = counter_get(&monitor->counters, index),
+		.counter.delta = rise,
+		.counter.window_ms =
+			rise != 0 ? MIN(howmany(counter->window_ns, NS_PER_MS), UINT32_MAX) : 0,
+		.counter.flags = (counter->info.gauge ? RECORD_READING_GAUGE : 0) |
+				 (counter->unreadable ? RECORD_READING_UNREADABLE : 0),
+	};
+
+	memcpy(record.counter.name, counter->name, RECORD_NAME_SIZE);
+	snprintf(record.counter.unit, sizeof(record.counter.unit), "%s", counter->info.unit ?: "");
+	counter->recorded_ns = now;
+	monitor_post(monitor, &record);
+}
+
+static void
+set_unreadable(struct monitor *monitor, unsigned int index, uint64_t now)
+{
+	struct counter *counter = &monitor->counters.list[index];
+
+	if (counter->unreadable || counter->read_ns == 0)
+		return;
+	counter->unreadable = true;
+	counter->is_news = true;
+	monitor->counters.have_news = true;
+	record_reading(monitor, index, 0, now);
+}
+
 void
 counters_withdraw(struct monitor *monitor, int index)
 {
-	if (index >= 0)
-		monitor->counters.list[index].absent = true;
+	if (index < 0)
+		return;
+	pthread_mutex_lock(&monitor->counters.lock);
+	monitor->counters.list[index].absent = true;
+	set_unreadable(monitor, index, now_ns());
+	pthread_mutex_unlock(&monitor->counters.lock);
 }
 
 /* A 32-bit counter moves by far less than half its range between two readings. */
@@ -160,21 +216,41 @@ shows_reset(const struct monitor *monitor, const struct counter_reading *reading
 	       (uint32_t)(reading->raw - counter->raw) > INT32_MAX;
 }
 
-static void
-advance(struct monitor *monitor, int index, uint64_t rise, uint64_t now)
+/* @fell says that a counter that was read with this one shows a reset. */
+static uint64_t
+rise_of(const struct monitor *monitor, const struct counter *counter, uint64_t raw, bool fell)
 {
-	struct counter *counter = &monitor->counters.list[index];
-	struct record record = {.kind = RECORD_COUNTER};
+	/* Across a reset of the device, a counter may already have passed its old value. */
+	if (fell && (raw < counter->raw || counter->generation != monitor->device.generation))
+		return raw;
+	return raw >= counter->raw ? raw - counter->raw : (uint32_t)(raw - counter->raw);
+}
 
-	counter->rise = rise;
-	counter->window_ns = now - counter->read_ns;
-	if (rise == 0)
-		return;
-	counter_add(&monitor->counters, index, rise);
-	record.counter.value = counter_get(&monitor->counters, index);
-	record.counter.delta = rise;
-	memcpy(record.counter.name, counter->name, RECORD_NAME_SIZE);
-	monitor_post(monitor, &record);
+static void
+take_reading(struct monitor *monitor, const struct counter_reading *reading, uint64_t rise,
+	     uint64_t now)
+{
+	struct counter *counter = &monitor->counters.list[reading->index];
+	bool record = counter->read_ns == 0 || counter->unreadable ||
+		      now - counter->recorded_ns > RECORD_BASELINE_NS;
+
+	if (counter->info.gauge || counter->read_ns == 0) {
+		record |= reading->raw != counter->raw;
+		rise = 0;
+		counter_set(&monitor->counters, reading->index, reading->raw);
+	} else {
+		counter_add(&monitor->counters, reading->index, rise);
+		counter->rise = rise;
+		counter->window_ns = now - counter->read_ns;
+	}
+	counter->raw = reading->raw;
+	counter->generation = monitor->device.generation;
+	counter->read_ns = now;
+	counter->absent = false;
+	counter->unreadable = false;
+	counter->is_news = true;
+	if (record || rise != 0)
+		record_reading(monitor, reading->index, rise, now);
 }
 
 void
@@ -188,33 +264,20 @@ counters_update(struct monitor *monitor, const struct counter_reading *readings,
 	/* One fall that no wrap explains is a reset, and then it explains the other falls too. */
 	for (unsigned int i = 0; i < count; i++)
 		fell |= readings[i].index >= 0 && shows_reset(monitor, &readings[i]);
-	for (const struct counter_reading *reading = readings; reading < readings + count;
-	     reading++) {
-		uint64_t raw = reading->raw;
+	for (unsigned int i = 0; i < count; i++) {
+		uint64_t raw = readings[i].raw;
 		struct counter *counter;
 
-		if (reading->index < 0)
+		if (readings[i].index < 0)
 			continue;
-		counter = &monitor->counters.list[reading->index];
-		if (counter->info.gauge || counter->read_ns == 0)
-			counter_set(&monitor->counters, reading->index, raw);
-		/* Across a reset of the device, a counter may also have passed its old value. */
-		else if (restarted || (fell && (raw < counter->raw ||
-						counter->generation != monitor->device.generation)))
-			advance(monitor, reading->index, raw, now);
-		else
-			advance(monitor, reading->index,
-				raw >= counter->raw ? raw - counter->raw
-						    : (uint32_t)(raw - counter->raw),
-				now);
-		counter->raw = raw;
-		counter->generation = monitor->device.generation;
-		counter->stale_ns = period < SOURCE_NEVER / 4
+		counter = &monitor->counters.list[readings[i].index];
+		counter->stale_ns = period < SOURCE_NEVER / 8
 					    ? now + STALE_PERIODS * period + NS_PER_SEC
 					    : SOURCE_NEVER;
-		counter->read_ns = now;
-		counter->absent = false;
+		take_reading(monitor, &readings[i],
+			     restarted ? raw : rise_of(monitor, counter, raw, fell), now);
 	}
+	monitor->counters.have_news = true;
 	pthread_mutex_unlock(&monitor->counters.lock);
 	if (fell)
 		post_notice(monitor, LOG_INFO,
@@ -226,6 +289,17 @@ is_stale(const struct monitor *monitor, const struct counter *counter, uint64_t 
 {
 	return counter->read_ns != 0 && !counter->absent &&
 	       (now > counter->stale_ns || monitor->forked || !device_is_present(monitor));
+}
+
+void
+counters_tick(struct monitor *monitor, uint64_t now)
+{
+	pthread_mutex_lock(&monitor->counters.lock);
+	for (unsigned int i = COUNT_OWN; i < monitor->counters.count; i++) {
+		if (is_stale(monitor, &monitor->counters.list[i], now))
+			set_unreadable(monitor, i, now);
+	}
+	pthread_mutex_unlock(&monitor->counters.lock);
 }
 
 unsigned int
@@ -251,6 +325,7 @@ monitor_counter_describe(const struct monitor *monitor, unsigned int index,
 		.xstat = counter->info.xstat,
 		.stale = is_stale(monitor, counter, now),
 		.absent = counter->absent,
+		.group = counter->info.group,
 		.age_ns = read_ns != 0 ? MAX(now - read_ns, 1) : 0,
 		.rise = counter->rise,
 		.window_ns = counter->window_ns,

@@ -16,6 +16,12 @@ struct counter {
 	_Atomic uint64_t rise;
 	_Atomic uint64_t window_ns;
 	atomic_bool absent;
+	/* The rest are under the lock. */
+	struct diagnosis_name signal;
+	uint8_t signal_kind;
+	bool is_news; /* to the engine */
+	bool unreadable; /* as the journal and the engine have been told */
+	uint64_t recorded_ns;
 	uint64_t raw; /* as last read */
 	unsigned int generation; /* of the device, at that time */
 };
@@ -26,6 +32,7 @@ struct counters {
 	struct counter list[MONITOR_MAX_COUNTERS];
 	_Atomic unsigned int count;
 	pthread_mutex_t lock; /* for adding a counter, and for a whole set of readings */
+	atomic_bool have_news;
 	unsigned int xstats;
 	bool xstats_fixed;
 };
@@ -51,5 +58,7 @@ counter_add(struct counters *counters, unsigned int index, uint64_t amount)
 void counters_init(struct monitor *monitor);
 /* The device has been opened once, so no later counter is an xstat. */
 void counters_fix_xstats(struct monitor *monitor);
+/* Event thread: records which readings have turned stale. */
+void counters_tick(struct monitor *monitor, uint64_t now);
 
 #endif /* MONITOR_COUNTERS_H */

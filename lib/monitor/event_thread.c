@@ -5,6 +5,8 @@
  * when no service core does, and hands out the work that may block. It never waits itself.
  */
 
+#include <string.h>
+
 #include "core.h"
 
 #define HOUSEKEEPING_NS (95 * NS_PER_MS) /* every second tick, when idle */
@@ -77,17 +79,22 @@ queue_worker_steps(struct monitor *monitor, uint64_t now)
 static void
 queue_journal_readers(struct monitor *monitor)
 {
-	struct journal_cursor *seen = &monitor->event.seen, end;
-	unsigned int moved = 0;
+	struct event_state *state = &monitor->event;
+	struct journal_loss loss = {0};
+	struct journal_cursor end;
+	struct record record;
 
 	journal_end(monitor->journal, &end);
-	for (unsigned int lane = 0; lane < JOURNAL_LANES; lane++)
-		moved |= end.next[lane] != seen->next[lane] ? JOURNAL_LANE(lane) : 0;
-	*seen = end;
-	if ((moved & LOGGED_LANES) != 0 || now_ns() >= monitor->log.count_due)
+	if (now_ns() >= monitor->log.count_due)
 		task_queue(&monitor->log.task);
-	if (moved != 0 && monitor->listeners.count > 0)
+	if (memcmp(&end, &state->seen, sizeof(end)) == 0)
+		return;
+	/* Readings come every second, and are no reason to wake a worker for the log. */
+	if (journal_next(monitor->journal, &state->seen, LOGGED_LANES, &record, &loss))
+		task_queue(&monitor->log.task);
+	if (monitor->listeners.count > 0)
 		task_queue(&monitor->listeners.task);
+	state->seen = end;
 }
 
 static void
@@ -96,6 +103,10 @@ keep_house(struct monitor *monitor, uint64_t now)
 	monitor->event.housekeeping_due = now + HOUSEKEEPING_NS;
 	health_tick(monitor, now);
 	tracer_tick(monitor, now);
+	if (now >= monitor->event.counters_due && !monitor->closed) {
+		monitor->event.counters_due = now + NS_PER_SEC;
+		counters_tick(monitor, now);
+	}
 	if (monitor->callbacks.tick != NULL && !monitor->closed)
 		monitor->callbacks.tick(monitor->callbacks.arg, monitor);
 }
@@ -111,6 +122,11 @@ run_monitor(struct monitor *monitor, uint64_t now)
 		command_thread_wake(monitor);
 	if (now >= monitor->event.housekeeping_due)
 		keep_house(monitor, now);
+	if (monitor->opened && diagnose_tick(monitor, now))
+		poll_due = now;
+	/* A diagnosis that has just begun need not wait for the next tick. */
+	if (monitor->event.polls)
+		poll_step(monitor);
 	queue_worker_steps(monitor, now);
 	queue_journal_readers(monitor);
 	return MIN(steps_due, poll_due);

@@ -88,8 +88,10 @@ add_text(struct util_fields *fields, const char *name, const char *text)
 static void
 add_run(struct monitor *monitor, struct util_fields *fields)
 {
-	const struct journal *journal = monitor_journal_enter(monitor);
-	char text[JOURNAL_CURSOR_SIZE];
+	const struct journal *journal = monitor_journal(monitor);
+	static const char *const main_facts[] = {"application", "host", "last_incident",
+						 "last_incident_cause"};
+	char text[JOURNAL_CURSOR_SIZE], fact[JOURNAL_FACT_SIZE];
 	struct journal_cursor end;
 	struct journal_info info;
 
@@ -97,7 +99,6 @@ add_run(struct monitor *monitor, struct util_fields *fields)
 		return;
 	journal_get_info(journal, &info);
 	journal_end(journal, &end);
-	monitor_journal_leave(monitor);
 	journal_cursor_format(&end, text);
 	add_text(fields, "name", info.name);
 	fields->number(fields, "run", info.run);
@@ -106,8 +107,15 @@ add_run(struct monitor *monitor, struct util_fields *fields)
 	add_text(fields, "nicdiag_version", info.nicdiag_version);
 	add_text(fields, "dpdk_version", info.dpdk_version);
 	add_text(fields, "kernel_version", info.kernel_version);
-	add_text(fields, "journal", monitor->config.journal);
+	add_text(fields, "journal", journal_path(journal));
 	add_text(fields, "cursor", text);
+	for (size_t i = 0; i < UTIL_DIM(main_facts); i++) {
+		if (journal_get_fact(journal, main_facts[i], fact))
+			add_text(fields, main_facts[i], fact);
+	}
+	fields->number(fields, "last_run_had_incident",
+		       journal_get_fact(journal, "last_run_had_incident", fact));
+	fields->number(fields, "daemon", monitor->callbacks.dpdk_version == NULL);
 }
 
 static void

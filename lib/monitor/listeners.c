@@ -43,7 +43,7 @@ listeners_run(struct task *task)
 static int
 add_listener(struct monitor *monitor, monitor_listener *call, void *arg)
 {
-	const struct journal *journal = monitor_journal_enter(monitor);
+	const struct journal *journal = monitor_journal(monitor);
 	int ret = -ENOSPC;
 
 	if (journal == NULL)
@@ -58,7 +58,6 @@ add_listener(struct monitor *monitor, monitor_listener *call, void *arg)
 		journal_end(journal, &listener->cursor);
 		ret = 0;
 	}
-	monitor_journal_leave(monitor);
 	return ret;
 }
 

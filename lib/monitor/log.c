@@ -49,6 +49,8 @@ cause_of(const struct record *record)
 		return prm_get(record->eqe, PRM_EQE_TYPE) ^ record_level(record) << 6;
 	case RECORD_HEALTH:
 		return record->health.verdict << 4 ^ fault_health_syndrome(&record->health);
+	case RECORD_DIAGNOSIS:
+		return record->diagnosis.cause << 1 | record->diagnosis.active;
 	case RECORD_GAP:
 		return record->gap.cause;
 	case RECORD_TRACER:

@@ -6,6 +6,7 @@ sources = files(
         'config.c',
         'counters.c',
         'device.c',
+        'diagnose.c',
         'errors.c',
         'event_thread.c',
         'fold.c',

@@ -26,7 +26,7 @@ init_locks(struct monitor *monitor)
 	monitor->event_lock = mutex;
 	monitor->status_lock = mutex;
 	monitor->listeners.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-	monitor->journal_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+	monitor->diagnose.lock = mutex;
 	sem_init(&monitor->command.wakeup, 0, 0);
 }
 
@@ -36,7 +36,7 @@ allocate_fifos(struct monitor *monitor, struct util_error *error)
 	struct inputs *inputs = &monitor->inputs;
 
 	monitor->poll.fold = fold_create();
-	if (monitor->poll.fold == NULL || errors_init(monitor) < 0 ||
+	if (monitor->poll.fold == NULL ||
 	    fifo_init(&inputs->messages, MESSAGE_FIFO_ITEMS, sizeof(struct record)) < 0 ||
 	    fifo_init(&inputs->records, RECORD_FIFO_ITEMS, sizeof(struct record)) < 0)
 		return util_fail(error, ENOMEM, "cannot allocate the FIFOs");
@@ -50,8 +50,10 @@ create_journal(struct monitor *monitor, struct util_error *error)
 {
 	const struct host_device *device = &monitor->device.host;
 	struct journal_info info = {.model = device->model};
-	struct monitor_config *config = &monitor->config;
+	const struct monitor_config *config = &monitor->config;
 	struct utsname system;
+	char path[PATH_MAX] = "";
+	int ret;
 
 	SET_TEXT(info.name, monitor->name);
 	SET_TEXT(info.device, device_name(device));
@@ -62,10 +64,19 @@ create_journal(struct monitor *monitor, struct util_error *error)
 	SET_TEXT(info.dpdk_version, monitor->callbacks.dpdk_version ?: "");
 	if (uname(&system) == 0)
 		SET_TEXT(info.kernel_version, system.release);
-	if (config->journal[0] == '\0' && config->runtime_dir[0] != '\0')
-		snprintf(config->journal, sizeof(config->journal), "%s/nicdiag_%s.journal",
-			 config->runtime_dir, monitor->name);
-	return journal_create(config->journal, &info, &monitor->journal, error);
+	if (config->runtime_dir[0] != '\0')
+		snprintf(path, sizeof(path), "%s/nicdiag_%s.journal", config->runtime_dir,
+			 monitor->name);
+	if (config->journal[0] != '\0')
+		ret = journal_create(config->journal, &info, &monitor->journal, error);
+	else
+		ret = journal_create_default(path, &info, &monitor->journal, error);
+	if (ret < 0)
+		return ret;
+	if (ret > 0)
+		post_notice(monitor, LOG_NOTICE, "%s", error->text);
+	monitor_set_fact(monitor, "device_arguments", config->arguments);
+	return 0;
 }
 
 static void
@@ -103,9 +114,13 @@ prepare(struct monitor *monitor, struct util_error *error)
 	int ret = allocate_fifos(monitor, error);
 
 	if (ret == 0)
+		ret = diagnose_init(monitor, error);
+	if (ret == 0)
 		ret = device_find(monitor, error);
 	if (ret == 0)
 		ret = create_journal(monitor, error);
+	if (ret == 0 && errors_init(monitor) < 0)
+		ret = util_fail(error, ENOMEM, "cannot allocate the error FIFO");
 	if (ret == 0)
 		ret = sources_create(monitor, error);
 	return ret < 0 ? ret : threads_add(monitor, error);
@@ -127,6 +142,8 @@ monitor_open(const struct monitor_config *config, const struct monitor_callbacks
 		monitor->device.port = *port;
 	ret = prepare(monitor, error);
 	if (ret < 0) {
+		if (monitor->journal != NULL)
+			journal_discard(monitor->journal);
 		monitor_drop(monitor);
 		return ret;
 	}
@@ -169,6 +186,8 @@ monitor_free(struct monitor *monitor)
 	fifo_free(&monitor->inputs.messages);
 	fifo_free(&monitor->inputs.records);
 	free(monitor->poll.fold);
+	if (monitor->diagnose.engine != NULL)
+		diagnosis_engine_free(monitor->diagnose.engine);
 	if (monitor->opened && monitor->callbacks.release != NULL)
 		monitor->callbacks.release(monitor->callbacks.arg);
 	free(monitor);
@@ -184,7 +203,7 @@ monitor_disable_in_child(struct monitor *monitor)
 	monitor->forked = true;
 	monitor->closed = true;
 	monitor->silenced = true;
-	monitor->journal = NULL;
+	monitor->finished = true;
 	monitor->command.running = false;
 	monitor->command.job.state = JOB_ABANDONED;
 	monitor->device.devx = NULL;
@@ -219,31 +238,25 @@ monitor_name(const struct monitor *monitor)
 }
 
 const struct journal *
+monitor_journal(const struct monitor *monitor)
+{
+	return monitor->finished ? NULL : monitor->journal;
+}
+
+const struct journal *
 monitor_journal_enter(struct monitor *monitor)
 {
-	pthread_rwlock_rdlock(&monitor->journal_lock);
-	if (monitor->journal != NULL)
-		return monitor->journal;
-	pthread_rwlock_unlock(&monitor->journal_lock);
-	return NULL;
+	return monitor_journal(monitor);
 }
 
 void
-monitor_journal_leave(struct monitor *monitor)
+monitor_journal_leave(struct monitor *monitor UTIL_UNUSED)
 {
-	pthread_rwlock_unlock(&monitor->journal_lock);
 }
 
 bool
 monitor_next_record(struct monitor *monitor, struct journal_cursor *cursor, unsigned int lanes,
 		    struct record *record, struct journal_loss *loss)
 {
-	const struct journal *journal = monitor_journal_enter(monitor);
-	bool found;
-
-	if (journal == NULL)
-		return false;
-	found = journal_next(journal, cursor, lanes, record, loss);
-	monitor_journal_leave(monitor);
-	return found;
+	return !monitor->finished && journal_next(monitor->journal, cursor, lanes, record, loss);
 }

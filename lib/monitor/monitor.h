@@ -63,6 +63,7 @@ struct monitor_config {
 	bool device_from_port; /* the device is that of monitor_attach(), and none until then */
 	bool no_context; /* never open a user context on a device that the kernel drives */
 	bool no_incidents;
+	struct diagnosis_expected expected;
 };
 
 void monitor_config_init(struct monitor_config *config);
@@ -73,6 +74,10 @@ int monitor_config_set(struct monitor_config *config, const char *key, const cha
 bool monitor_config_given(const struct monitor_config *config, const char *key);
 /* Refuses arguments that contradict each other. */
 int monitor_config_check(const struct monitor_config *config, struct util_error *error);
+
+/* Reads the file of thresholds=. An empty @path gives the defaults. */
+int monitor_read_thresholds(const char *path, struct diagnosis_thresholds *thresholds,
+			    struct util_error *error);
 
 /* The attached port: the DPDK port that shows the monitor's xstats. */
 
@@ -203,12 +208,22 @@ void monitor_query(const char *command, const char *params, struct util_fields *
 /* With net_mlx5's own, they still fit the 256 entries of /ethdev/xstats. */
 #define MONITOR_MAX_XSTATS 140
 
+/* The part of /nicdiag/link that shows a reading. */
+enum counter_group {
+	COUNTER_OTHER,
+	COUNTER_LINK,
+	COUNTER_MODULE,
+	COUNTER_SLOT,
+	COUNTER_TRAFFIC,
+};
+
 struct monitor_counter {
 	const char *name;
 	const char *meaning;
 	const char *scope; /* whose traffic it counts */
 	const char *mlx4; /* or NULL */
 	const char *unit; /* or NULL */
+	enum counter_group group;
 	bool gauge; /* its value is then an int64_t */
 	bool xstat;
 	bool stale;
@@ -228,14 +243,23 @@ void monitor_counter_describe(const struct monitor *monitor, unsigned int index,
 			      struct monitor_counter *counter);
 void monitor_counter_values(const struct monitor *monitor, uint64_t values[MONITOR_MAX_COUNTERS]);
 
+/* Copies the first @max active diagnoses in rank order, and returns how many it copied. */
+size_t monitor_diagnoses(struct monitor *monitor, struct diagnosis *list, size_t max);
+/*
+ * For a brief sample: waits until each source has been read and all of it has been judged. Returns
+ * false if some had not answered in @timeout_ns.
+ */
+bool monitor_settle(struct monitor *monitor, uint64_t timeout_ns);
+
 bool monitor_is_model(const struct monitor *monitor);
 /* Whether @context is on the monitor's device. */
 bool monitor_has_context(struct monitor *monitor, const struct ibv_context *context);
 
-/* The journal, which stays open until monitor_journal_leave(); NULL after close. Do not block. */
+/* The journal, which is valid while the monitor is held. NULL once it has been closed. */
+const struct journal *monitor_journal(const struct monitor *monitor);
 const struct journal *monitor_journal_enter(struct monitor *monitor);
 void monitor_journal_leave(struct monitor *monitor);
-/* journal_next() between those two. */
+/* journal_next() on it. */
 bool monitor_next_record(struct monitor *monitor, struct journal_cursor *cursor, unsigned int lanes,
 			 struct record *record, struct journal_loss *loss);
 
@@ -272,6 +296,11 @@ bool monitor_report(struct monitor *monitor, const struct fault_error *error);
 int monitor_report_wc(struct monitor *monitor, const struct ibv_wc *wc, enum fault_vendor vendor,
 		      enum fault_side side);
 int monitor_report_cqe(struct monitor *monitor, const void *cqe, const void *wqe);
+/* Tells the engine of something that has just been seen, as in the kernel's log. It takes a lock.
+ */
+void monitor_observe(struct monitor *monitor, const struct observation *observation);
+/* Keeps a text in the journal for good, or with NULL removes it. Not for the poll step. */
+void monitor_set_fact(struct monitor *monitor, const char *name, const char *value);
 /* Queues any other record. The time is set here if it is 0. */
 void monitor_post(struct monitor *monitor, const struct record *record);
 

@@ -36,7 +36,7 @@ void
 monitor_post(struct monitor *monitor, const struct record *record)
 {
 	bool floods = record->kind == RECORD_EVENT || record->kind == RECORD_COUNTER ||
-		      record->kind == RECORD_RECOVERY;
+		      record->kind == RECORD_READING || record->kind == RECORD_RECOVERY;
 	struct record *item =
 		fifo_claim(&monitor->inputs.records, fifo_limit(&monitor->inputs.records, floods));
 
@@ -46,8 +46,15 @@ monitor_post(struct monitor *monitor, const struct record *record)
 	}
 	memcpy(item, record, record_size(record));
 	if (item->time_ns == 0)
-		item->time_ns = util_clock_ns(CLOCK_REALTIME);
+		record_stamp(item);
 	fifo_publish(item);
+}
+
+void
+monitor_set_fact(struct monitor *monitor, const char *name, const char *value)
+{
+	if (monitor_journal(monitor) != NULL)
+		journal_set_fact(monitor->journal, name, value ?: "");
 }
 
 void

@@ -12,6 +12,8 @@
 #include "query.h"
 
 #define KEY_SIZE 16
+#define MAX_NEWEST 32
+#define MAX_DIAGNOSES 16 /* in one reply */
 
 #define ERROR_LANES (JOURNAL_LANE(JOURNAL_ERRORS) | JOURNAL_LANE(JOURNAL_FLUSHES))
 #define EVENT_LANES (JOURNAL_ALL_LANES & ~ERROR_LANES & ~JOURNAL_LANE(JOURNAL_TRACES))
@@ -37,17 +39,99 @@ no_memory(struct request *request)
 	return util_fail(&request->error, ENOMEM, "cannot allocate the reply");
 }
 
+/* Adds an object under @name, which @fill writes. */
+static int
+add_object(struct request *request, const char *name,
+	   void (*fill)(struct monitor *monitor, struct util_fields *fields))
+{
+	struct util_fields *reply = request->reply, *object = reply->begin(reply);
+
+	if (object == NULL)
+		return no_memory(request);
+	fill(request->monitor, object);
+	reply->end(reply, name, object);
+	return 0;
+}
+
+static void
+fill_sources(struct monitor *monitor, struct util_fields *fields)
+{
+	sources_fields(monitor, false, fields);
+}
+
+static void
+fill_facts(struct monitor *monitor, struct util_fields *fields)
+{
+	if (monitor_journal(monitor) != NULL)
+		journal_fact_fields(monitor->journal, fields);
+}
+
 static int
 answer_info(struct request *request)
 {
-	struct util_fields *reply = request->reply, *sources = reply->begin(reply);
+	info_fields(request->monitor, request->reply);
+	return add_object(request, "sources", fill_sources)
+		       ?: add_object(request, "facts", fill_facts);
+}
 
-	if (sources == NULL)
+/* If they do not all fit, the least grave are left out. `count` has them all. */
+static int
+answer_diagnose(struct request *request)
+{
+	struct diagnosis list[DIAGNOSIS_MAX_KEPT];
+	size_t count = monitor_diagnoses(request->monitor, list, UTIL_DIM(list));
+	struct util_fields *reply = request->reply, *page = reply->begin(reply), *entry;
+	char key[KEY_SIZE];
+
+	if (page == NULL)
 		return no_memory(request);
-	info_fields(request->monitor, reply);
-	sources_fields(request->monitor, false, sources);
-	reply->end(reply, "sources", sources);
-	return 0;
+	for (size_t i = 0; i < MIN(count, MAX_DIAGNOSES) && (entry = page->begin(page)) != NULL;
+	     i++) {
+		snprintf(key, sizeof(key), "%zu", i);
+		diagnosis_fields(&list[i], entry);
+		if (!page->end(page, key, entry))
+			break;
+	}
+	reply->end(reply, "diagnoses", page);
+	reply->number(reply, "count", count);
+	return add_object(request, "unseen", diagnose_unseen_fields);
+}
+
+static void
+add_value(struct util_fields *fields, const char *name, const struct monitor_counter *counter,
+	  uint64_t value)
+{
+	if (counter->gauge && (int64_t)value < 0)
+		fields->integer(fields, name, (int64_t)value);
+	else
+		fields->number(fields, name, value);
+}
+
+/* A reading that is stale is left out, as is one that the device lacks. */
+static int
+answer_link(struct request *request)
+{
+	static const char *const names[] = {NULL, "link", "module", "pcie", "traffic"};
+	struct util_fields *reply = request->reply;
+	uint64_t values[MONITOR_MAX_COUNTERS];
+
+	monitor_counter_values(request->monitor, values);
+	for (unsigned int group = COUNTER_LINK; group < UTIL_DIM(names); group++) {
+		struct util_fields *object = reply->begin(reply);
+		struct monitor_counter counter;
+
+		if (object == NULL)
+			return no_memory(request);
+		for (unsigned int i = 0; i < monitor_counter_count(request->monitor); i++) {
+			monitor_counter_describe(request->monitor, i, &counter);
+			if (counter.group == group && !counter.absent && !counter.stale)
+				add_value(object, counter.name, &counter, values[i]);
+		}
+		reply->end(reply, names[group], object);
+	}
+	return add_object(request, "losses", diagnose_loss_fields)
+		       ?: add_object(request, "unseen", diagnose_unseen_fields)
+				  ?: add_object(request, "facts", fill_facts);
 }
 
 static int
@@ -65,12 +149,9 @@ add_counter(struct util_fields *page, const struct monitor_counter *counter, uin
 
 	if (entry == NULL)
 		return false;
-	if (counter->gauge && (int64_t)value < 0)
-		entry->integer(entry, "value", (int64_t)value);
-	else
-		entry->number(entry, "value", value);
+	add_value(entry, "value", counter, value);
 	entry->text(entry, "type", counter->gauge ? "gauge" : "counter");
-	entry->number(entry, "stale", counter->stale);
+	entry->number(entry, "stale", counter->stale || counter->absent);
 	entry->number(entry, "xstat", counter->xstat);
 	entry->text(entry, "meaning", counter->meaning);
 	entry->text(entry, "scope", counter->scope);
@@ -106,7 +187,8 @@ answer_counters(struct request *request)
 		struct monitor_counter counter;
 
 		monitor_counter_describe(request->monitor, next, &counter);
-		if (!counter.absent && !add_counter(page, &counter, values[next]))
+		if ((!counter.absent || counter.xstat) &&
+		    !add_counter(page, &counter, values[next]))
 			break;
 	}
 	reply->end(reply, "counters", page);
@@ -135,6 +217,33 @@ add_record(struct util_fields *page, unsigned int position, const struct record 
 	return page->end(page, key, entry);
 }
 
+/* The newest come first, so that a page that fills up leaves out the oldest. */
+static int
+answer_newest(struct request *request)
+{
+	const struct journal *journal = request->monitor->journal;
+	struct util_fields *reply = request->reply, *page = reply->begin(reply);
+	unsigned int lanes = request->command->lanes, found = 0, count = 0;
+	struct record records[MAX_NEWEST];
+	struct journal_loss loss = {0};
+	char text[JOURNAL_CURSOR_SIZE];
+	struct journal_cursor cursor;
+
+	if (page == NULL)
+		return no_memory(request);
+	journal_newest(journal, lanes, MAX_NEWEST, &cursor);
+	while (found < MAX_NEWEST && journal_next(journal, &cursor, lanes, &records[found], &loss))
+		found++;
+	while (count < found && add_record(page, count, &records[found - 1 - count]))
+		count++;
+	reply->end(reply, "records", page);
+	reply->number(reply, "count", count);
+	reply->number(reply, "run", cursor.run);
+	journal_cursor_format(&cursor, text);
+	reply->text(reply, "cursor", text);
+	return 0;
+}
+
 static int
 answer_records(struct request *request)
 {
@@ -147,6 +256,8 @@ answer_records(struct request *request)
 	uint64_t asked_run;
 	bool more;
 
+	if (request->argument != NULL && strcmp(request->argument, "newest") == 0)
+		return answer_newest(request);
 	if (request->argument != NULL && journal_cursor_parse(request->argument, &cursor) < 0)
 		return util_fail(&request->error, EINVAL,
 				 "'%.60s' is not the cursor of an earlier reply",
@@ -240,23 +351,26 @@ answer_model(struct request *request)
 
 static const struct command commands[] = {
 	{{"/nicdiag/info", "The device and its sources. Parameters: NAME"}, answer_info},
+	{{"/nicdiag/diagnose", "What is wrong, and what to do. Parameters: NAME"}, answer_diagnose},
+	{{"/nicdiag/link", "Link, module, PCIe and lost packets. Parameters: NAME"}, answer_link},
 	{{"/nicdiag/health", "The firmware's health. Parameters: NAME"}, answer_health},
 	{{"/nicdiag/counters", "Every counter, with its meaning. Parameters: NAME[,FROM]"},
 	 answer_counters,
 	 true},
-	{{"/nicdiag/traces", "Firmware messages. Parameters: NAME[,SINCE]"},
+	{{"/nicdiag/traces", "Firmware messages. Parameters: NAME[,SINCE|newest]"},
 	 answer_records,
 	 true,
 	 JOURNAL_LANE(JOURNAL_TRACES)},
-	{{"/nicdiag/errors", "Queue errors. Parameters: NAME[,SINCE]"},
+	{{"/nicdiag/errors", "Queue errors. Parameters: NAME[,SINCE|newest]"},
 	 answer_records,
 	 true,
 	 ERROR_LANES},
-	{{"/nicdiag/events", "Device events and all other records. Parameters: NAME[,SINCE]"},
+	{{"/nicdiag/events",
+	  "Device events and all other records. Parameters: NAME[,SINCE|newest]"},
 	 answer_records,
 	 true,
 	 EVENT_LANES},
-	{{"/nicdiag/records", "Records of every kind, in order. Parameters: NAME[,SINCE]"},
+	{{"/nicdiag/records", "Records of every kind, in order. Parameters: NAME[,SINCE|newest]"},
 	 answer_records,
 	 true,
 	 JOURNAL_ALL_LANES},

@@ -55,6 +55,16 @@ sources_create(struct monitor *monitor, struct util_error *error)
 	return 0;
 }
 
+/* So that a reader of the journal also knows what could not be seen. */
+static void
+set_fact(struct monitor *monitor, const char *prefix, const char *name, const char *value)
+{
+	char key[JOURNAL_FACT_NAME_SIZE];
+
+	snprintf(key, sizeof(key), "%s%s", prefix, name);
+	monitor_set_fact(monitor, key, value);
+}
+
 void
 source_status(struct source *source, const char *problem)
 {
@@ -66,6 +76,8 @@ source_status(struct source *source, const char *problem)
 	changed = strncmp(source->status.text, text, sizeof(source->status.text) - 1) != 0;
 	snprintf(source->status.text, sizeof(source->status.text), "%s", text);
 	pthread_mutex_unlock(&monitor->status_lock);
+	if (changed)
+		set_fact(monitor, "source_", source->ops->name, text);
 	if (changed && problem != NULL)
 		post_notice(monitor, LOG_NOTICE, "%s: %s", source->ops->name, problem);
 }
@@ -89,10 +101,13 @@ source_unseen(struct source *source, const char *what, const char *problem)
 		entry->what = what;
 		util_fail(&entry->problem, 0, "%s", problem);
 	} else if (entry != NULL) {
+		changed = entry->source != NULL;
 		entry->source = NULL;
 	}
 	pthread_mutex_unlock(&monitor->status_lock);
 	if (changed)
+		set_fact(monitor, "unseen_", what, problem);
+	if (changed && problem != NULL)
 		post_notice(monitor, LOG_INFO, "cannot see %s: %s", what, problem);
 }
 
@@ -119,6 +134,25 @@ sources_fields(struct monitor *monitor, bool unseen, struct util_fields *fields)
 				     monitor->unseen[i].problem.text);
 	}
 	pthread_mutex_unlock(&monitor->status_lock);
+}
+
+bool
+sources_have_problem(struct monitor *monitor, const char *name)
+{
+	bool found = false;
+
+	pthread_mutex_lock(&monitor->status_lock);
+	for (unsigned int i = 0; i < SOURCE_COUNT; i++) {
+		const struct source *source = monitor->sources[i];
+
+		found |= strcmp(source->ops->name, name) == 0 && source->status.text[0] != '\0' &&
+			 strcmp(source->status.text, "ok") != 0;
+	}
+	for (unsigned int i = 0; i < MAX_UNSEEN; i++)
+		found |= monitor->unseen[i].source != NULL &&
+			 strcmp(monitor->unseen[i].what, name) == 0;
+	pthread_mutex_unlock(&monitor->status_lock);
+	return found;
 }
 
 struct journal *
@@ -232,8 +266,10 @@ open_source(struct source *source)
 	pthread_mutex_lock(&source->monitor->status_lock);
 	source->status.text[0] = '\0';
 	for (unsigned int i = 0; i < MAX_UNSEEN; i++) {
-		if (source->monitor->unseen[i].source == source)
-			source->monitor->unseen[i].source = NULL;
+		if (source->monitor->unseen[i].source != source)
+			continue;
+		source->monitor->unseen[i].source = NULL;
+		set_fact(source->monitor, "unseen_", source->monitor->unseen[i].what, NULL);
 	}
 	pthread_mutex_unlock(&source->monitor->status_lock);
 	source->due = 0;
@@ -246,6 +282,7 @@ open_source(struct source *source)
 	pthread_mutex_lock(&source->monitor->status_lock);
 	if (source->status.text[0] == '\0')
 		snprintf(source->status.text, sizeof(source->status.text), "ok");
+	set_fact(source->monitor, "source_", source->ops->name, source->status.text);
 	pthread_mutex_unlock(&source->monitor->status_lock);
 }
 

@@ -213,15 +213,6 @@ uint64_t command_wait_ns(struct monitor *monitor, struct devx_wait *result);
 
 /* counters.c: readings, and counts of our own. Any thread but the poll step, unless stated. */
 
-/* Where the command that shows a reading lists it, besides /nicdiag/counters. */
-enum counter_group {
-	COUNTER_OTHER,
-	COUNTER_LINK,
-	COUNTER_MODULE,
-	COUNTER_SLOT,
-	COUNTER_TRAFFIC,
-};
-
 /* The strings other than the name must outlive the monitor. */
 struct counter_info {
 	const char *prefix; /* or NULL */
@@ -279,7 +270,10 @@ enum count {
 	COUNT_MODEL,
 	COUNT_RUNNING,
 	COUNT_LOG_DROPPED,
-	COUNT_OWN,
+	COUNT_DIAGNOSED,
+	COUNT_DIAGNOSED_WHERE,
+	COUNT_LOSSES = COUNT_DIAGNOSED_WHERE + WHERE_COUNT,
+	COUNT_OWN = COUNT_LOSSES + STAGE_COUNT,
 };
 
 /* post.c: the ways into the poll step, beside monitor_report() and monitor_post(). Any thread. */

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -45,4 +47,29 @@ util_open_private(const char *path, int flags, struct util_error *error)
 		return ret;
 	}
 	return fd;
+}
+
+int
+util_read_file(const char *path, size_t max, char **text, size_t *length, struct util_error *error)
+{
+	FILE *file = fopen(path, "re");
+	int errnum = errno;
+
+	*text = file != NULL ? malloc(max + 1) : NULL;
+	if (*text != NULL) {
+		*length = fread(*text, 1, max + 1, file);
+		errnum = ferror(file) ? errno : *length > max ? EFBIG : 0;
+	} else if (file != NULL) {
+		errnum = ENOMEM;
+	}
+	if (file != NULL)
+		fclose(file);
+	if (*text != NULL && errnum == 0) {
+		(*text)[*length] = '\0';
+		return 0;
+	}
+	free(*text);
+	if (errnum == EFBIG)
+		return util_fail(error, EFBIG, "%s is larger than %zu KiB", path, max >> 10);
+	return util_fail(error, errnum, "cannot read %s: %s", path, strerror(errnum));
 }

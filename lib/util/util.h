@@ -47,6 +47,10 @@ int util_parse_number(const char *text, uint64_t max, uint64_t *value);
  */
 int util_open_private(const char *path, int flags, struct util_error *error);
 
+/* Reads a whole file of at most @max bytes, and terminates it. The caller frees @text. */
+int util_read_file(const char *path, size_t max, char **text, size_t *length,
+		   struct util_error *error);
+
 /*
  * Has a forked child close @fd, so that it holds nothing of ours. Every descriptor that stays open
  * in an application needs this. Returns @fd. All three functions ignore a negative one.

@@ -131,7 +131,7 @@ count(struct monitor *monitor, const char *name)
 size_t
 read_records(struct monitor *monitor, enum record_kind kind, struct record *records, size_t size)
 {
-	const struct journal *journal = monitor_journal_enter(monitor);
+	const struct journal *journal = monitor_journal(monitor);
 	struct journal_cursor cursor = {0};
 	struct journal_loss loss = {0};
 	struct record record;
@@ -141,6 +141,5 @@ read_records(struct monitor *monitor, enum record_kind kind, struct record *reco
 		if (record.kind == kind && found++ < size)
 			records[found - 1] = record;
 	}
-	monitor_journal_leave(monitor);
 	return found;
 }

@@ -84,7 +84,7 @@ read_everything(void *arg UTIL_UNUSED)
 	struct journal_cursor cursor = {0};
 
 	while (!done) {
-		const struct journal *journal = monitor_journal_enter(monitor);
+		const struct journal *journal = monitor_journal(monitor);
 		struct journal_loss loss = {0};
 		struct monitor_counter counter;
 		struct record record;
@@ -93,8 +93,6 @@ read_everything(void *arg UTIL_UNUSED)
 				journal_next(journal, &cursor, JOURNAL_ALL_LANES, &record, &loss);
 		     i++)
 			record_fields(&record, &fields);
-		if (journal != NULL)
-			monitor_journal_leave(monitor);
 		assert_int_equal(loss.damaged, 0);
 		for (size_t i = 0; monitor_command_at(i) != NULL; i++) {
 			if (strstr(monitor_command_at(i)->help, "SINCE") == NULL)
