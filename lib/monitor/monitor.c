@@ -182,7 +182,6 @@ monitor_free(struct monitor *monitor)
 	devx_module_destroy(monitor->device.model);
 	if (monitor->journal != NULL)
 		journal_close(monitor->journal);
-	fifo_free(&monitor->inputs.errors);
 	fifo_free(&monitor->inputs.messages);
 	fifo_free(&monitor->inputs.records);
 	free(monitor->poll.fold);

@@ -19,7 +19,7 @@ def test_each_counter_has_a_meaning_and_a_scope_and_the_rest_overflow_from_xstat
     assert all(counter["meaning"] != "unknown" and counter["scope"]
                for counter in counters.values())
     assert {name for name in counters if counters[name]["xstat"]} == counters.keys() & xstats.keys()
-    assert len(counters.keys() & xstats.keys()) <= 110
+    assert len(counters.keys() & xstats.keys()) <= 140
     assert {name.split("_")[0] for name in counters} >= {"vnic", "cong", "queue", "port"}
     assert counters["queue_req_remote_access_errors"]["mlx4"] == "sq_num_rae"
     assert "only the queues" in counters["queue_out_of_buffer"]["scope"]

@@ -15,15 +15,15 @@
 struct monitor *
 plug(unsigned int index, const char *arguments)
 {
-	struct nicdiag_ref device;
+	struct monitor *monitor = NULL;
 	struct util_error error;
 	char name[32], all[256];
 
 	snprintf(name, sizeof(name), "net_nicdiag%u", index);
 	snprintf(all, sizeof(all), "%s,dev=model,scenario=/dev/null,%s", name, arguments);
-	if (rte_dev_probe(all) < 0 || nicdiag_registry_hold(name, &device, &error) < 0)
+	if (rte_dev_probe(all) < 0 || monitor_find(name, &monitor, &error) < 0)
 		errx(1, "cannot plug in %s", all);
-	return device.monitor;
+	return monitor;
 }
 
 void
