@@ -88,8 +88,7 @@ const struct chain diagnosis_chains[] = {
 const struct cause *
 diagnosis_cause_row(unsigned int id, unsigned int *group)
 {
-	FOREACH_CAUSE(each_group, cause)
-	{
+	FOREACH_CAUSE(each_group, cause) {
 		if (cause->id != id)
 			continue;
 		if (group != NULL)
@@ -111,8 +110,8 @@ enum diagnosis_cause
 diagnosis_cause_find(const char *name)
 {
 	FOREACH_CAUSE(group, cause)
-	if (strcasecmp(cause->name, name) == 0)
-		return cause->id;
+		if (strcasecmp(cause->name, name) == 0)
+			return cause->id;
 	return CAUSE_NONE;
 }
 
@@ -120,9 +119,9 @@ enum diagnosis_cause
 diagnosis_signal_cause(unsigned int signal)
 {
 	FOREACH_CAUSE(group, cause)
-	FOREACH_RULE(cause, rule)
-	if (rule->signal == signal)
-		return cause->id;
+		FOREACH_RULE(cause, rule)
+			if (rule->signal == signal)
+				return cause->id;
 	return CAUSE_NONE;
 }
 

@@ -64,6 +64,7 @@ diagnosis_set_wall_offset(struct diagnosis_engine *engine, int64_t offset_ns)
 void
 diagnosis_advance(struct diagnosis_engine *engine, uint64_t now_ns)
 {
+	engine->before_ns = engine->now_ns;
 	engine->now_ns = now_ns;
 	judge_readings(engine);
 	losses_update(engine);

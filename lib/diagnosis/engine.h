@@ -51,8 +51,10 @@ struct episode {
 	struct diagnosis diagnosis; /* without what its effects add */
 	uint64_t uncertainty_ns; /* of since_ns */
 	uint64_t hold_ns;
+	uint64_t until_ns; /* when it ends as a diagnosis, with its effects */
 	uint64_t bases[DIAGNOSIS_MAX_EVIDENCE]; /* each counter's total before the episode */
 	struct episode *parent; /* the episode that explains it */
+	uint8_t kind; /* of its first evidence */
 	uint8_t alternative_to; /* it is only a lesser suspect, beside this cause */
 	bool announced; /* its beginning was reported, and its end was not yet */
 	bool ever_announced;
@@ -69,6 +71,7 @@ struct diagnosis_engine {
 	int64_t wall_offset_ns;
 
 	uint64_t now_ns;
+	uint64_t before_ns; /* the advance before that */
 	bool finishing; /* no later evidence will come */
 	bool link_was_up;
 	uint64_t link_excused_ns; /* until then, the link may be down because it was set down */

@@ -91,10 +91,12 @@ add_effect(struct diagnosis *diagnosis, const struct diagnosis *effect)
 	}
 }
 
-/* Makes the diagnosis of an episode and its effects. It is active while any of them is. */
-static void
+/* Makes the diagnosis of an episode and its effects. Returns when the last of them ends. */
+static uint64_t
 compose(const struct diagnosis_engine *engine, const struct episode *episode, struct diagnosis *out)
 {
+	uint64_t until_ns = 0;
+
 	*out = episode->diagnosis;
 	out->subject = engine->subject;
 	for (unsigned int i = 0; i < engine->episode_count; i++) {
@@ -105,15 +107,17 @@ compose(const struct diagnosis_engine *engine, const struct episode *episode, st
 			continue;
 		if (each != episode)
 			add_effect(out, &each->diagnosis);
-		if (each->diagnosis.clock == DIAGNOSIS_CLOCK_NONE ||
-		    engine->now_ns < capped_sum(each->diagnosis.last_ns, each->hold_ns))
-			out->active = true;
+		until_ns =
+			MAX(until_ns, each->diagnosis.clock == DIAGNOSIS_CLOCK_NONE
+					      ? UINT64_MAX
+					      : capped_sum(each->diagnosis.last_ns, each->hold_ns));
 	}
 	if (out->clock == DIAGNOSIS_CLOCK_BOOT && engine->has_wall_offset) {
 		out->clock = DIAGNOSIS_CLOCK_WALL;
 		out->since_ns += (uint64_t)engine->wall_offset_ns;
 		out->last_ns += (uint64_t)engine->wall_offset_ns;
 	}
+	return until_ns;
 }
 
 static void
@@ -191,13 +195,16 @@ find_or_open(struct diagnosis_engine *engine, const struct finding *finding)
 			return episode;
 		if (capped_sum(ns, episode->hold_ns) < known->since_ns)
 			continue;
-		if (episode->announced || ns <= capped_sum(known->last_ns, episode->hold_ns))
+		if (ns <= MAX(episode->until_ns, capped_sum(known->last_ns, episode->hold_ns)))
 			return episode;
-		if ((ns - known->last_ns) / RELAPSE_HOLDS < episode->hold_ns &&
-		    episode->hold_ns / LONGEST_HOLDS < base_ns)
-			hold_ns = MAX(hold_ns, capped_sum(episode->hold_ns, episode->hold_ns));
-		else if ((ns - known->last_ns) / RELAPSE_HOLDS < episode->hold_ns)
-			hold_ns = MAX(hold_ns, episode->hold_ns);
+		/* A state that held at the last advance has held since, however long ago that was.
+		 */
+		if (!series_is_counter(finding->series) && finding->event == NULL &&
+		    known->last_ns >= engine->before_ns)
+			return episode;
+		if ((ns - known->last_ns) / RELAPSE_HOLDS < episode->hold_ns)
+			hold_ns = MAX(hold_ns,
+				      2 * MIN(episode->hold_ns, base_ns * (LONGEST_HOLDS / 2)));
 	}
 	if (engine->episode_count == DIAGNOSIS_MAX_KEPT && !make_room(engine))
 		return NULL;
@@ -212,6 +219,7 @@ find_or_open(struct diagnosis_engine *engine, const struct finding *finding)
 		episode->hold_ns = capped_sum(hold_ns, finding->first.uncertainty_ns);
 	episode->uncertainty_ns = finding->first.uncertainty_ns;
 	episode->alternative_to = finding->alternative_to;
+	episode->kind = finding->series->kind;
 	episode->diagnosis = (struct diagnosis){
 		.since_ns = finding->first.ns,
 		.position = finding->first.position,
@@ -383,10 +391,12 @@ explains(const struct chain *chain, const struct episode *cause, const struct ep
 	    from->level > LOG_WARNING || cause->alternative_to != CAUSE_NONE ||
 	    (from->confidence == CONFIDENCE_POSSIBLE && to->confidence != CONFIDENCE_POSSIBLE))
 		return false;
-	/* Counters and states of one listing have no order. Lines with no time have the text's. */
+	/* Lines with no time have the text's order, but the rows of a listing have none. */
 	if (!comparable(from->clock, to->clock))
-		return from->id < to->id || chain->early_s != 0 ||
-		       diagnosis_signal_kind(from->evidence[0].name.signal) != OBSERVED_EVENT;
+		return chain->early_s != 0 || effect->kind != OBSERVED_EVENT ||
+		       (cause->kind != OBSERVED_EVENT && cause->kind != OBSERVED_STATE) ||
+		       (from->position != to->position ? from->position < to->position
+						       : from->id < to->id);
 	return from->since_ns <= capped_sum(to->since_ns, slack_ns) &&
 	       to->last_ns <= capped_sum(from->last_ns, chain->within_s * NS_PER_SEC);
 }
@@ -404,7 +414,7 @@ adopt_effects(struct diagnosis_engine *engine, const struct chain *chain, struct
 	}
 }
 
-/* A lesser suspect falls away once the first suspect is explained, or has become certain. */
+/* A lesser suspect falls away once the first suspect is explained. */
 static void
 drop_if_settled(struct diagnosis_engine *engine, struct episode *suspect)
 {
@@ -442,8 +452,8 @@ announce(const struct diagnosis_engine *engine, struct episode *episode)
 
 	if (episode->parent != NULL && !episode->announced)
 		return;
-	compose(engine, episode, &diagnosis);
-	active = diagnosis.active && episode->parent == NULL;
+	episode->until_ns = compose(engine, episode, &diagnosis);
+	active = engine->now_ns < episode->until_ns && episode->parent == NULL;
 	if (episode->parent != NULL)
 		diagnosis.explained_by = root_of(episode)->diagnosis.cause;
 	/* Late evidence may begin and end a diagnosis at once. */

@@ -207,10 +207,8 @@ static void
 judge_series(struct diagnosis_engine *engine, struct series *series,
 	     const struct observation *event)
 {
-	FOREACH_CAUSE(group, cause)
-	{
-		FOREACH_RULE(cause, rule)
-		{
+	FOREACH_CAUSE(group, cause) {
+		FOREACH_RULE(cause, rule) {
 			if (rule->signal != series->name.signal)
 				continue;
 			if (series_is_counter(series) && is_excused(engine, group, series))

@@ -126,8 +126,8 @@ add_summary_or_action(struct line *line, const struct diagnosis *diagnosis, bool
 		text = action ? symptom->suspects[diagnosis->suspect - 1].check : symptom->summary;
 	}
 	FOREACH_RULE(cause, rule)
-	if (rule - cause->rules == diagnosis->rule)
-		text = action ? rule->action : rule->summary;
+		if (rule - cause->rules == diagnosis->rule)
+			text = action ? rule->action : rule->summary;
 	if (text == NULL)
 		text = action ? cause->action : cause->meaning;
 	add_template(line, diagnosis, text);
@@ -329,7 +329,7 @@ diagnosis_record_fields(const struct diagnosis *diagnosis, struct util_fields *f
 void
 diagnosis_fields(const struct diagnosis *diagnosis, struct util_fields *fields)
 {
-	fields->text(fields, "level", diagnosis_level_name(diagnosis->level));
+	fields->number(fields, "level", diagnosis->level);
 	send_text(diagnosis, fields, "summary", DIAGNOSIS_SUMMARY);
 	diagnosis_record_fields(diagnosis, fields);
 }

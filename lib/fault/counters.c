@@ -96,7 +96,7 @@ static const struct fault_counter queue_counters[] = {
 
 static const struct fault_counter vnic_counters[] = {
 	{"total_error_queues", "queues that an asynchronous error or a failed command has stopped",
-	 NULL, CHECK_FIRST_ERROR},
+	 NULL, CHECK_FIRST_ERROR, .may_fall = true},
 	{"send_queue_priority_update_flow", "changes of a send queue's priority or service level"},
 	{"nic_receive_steering_discard", "received packets that matched no steering rule", NULL,
 	 "the steering rules, if these packets were wanted"},
@@ -168,6 +168,57 @@ static const struct fault_counter port_counters[] = {
 	 CHECK_CABLE},
 	{"rx_corrected_bits_phy",
 	 "bits mended by forward error correction, of which some are normal"},
+	{"rx_err_lane_0_phy", "bit errors on one lane before correction; each lane has one"},
+	{"rx_packets_phy", "frames received with a good checksum"},
+	{"tx_packets_phy", "frames sent"},
+	{"rx_bytes_phy", "bytes received"},
+	{"tx_bytes_phy", "bytes sent"},
+	{"rx_in_range_len_errors_phy", "frames dropped because their length field was wrong", NULL,
+	 CHECK_CABLE},
+	{"tx_errors_phy", "frames not sent because they were longer than the port allows", NULL,
+	 "the port's MTU against what the application sends"},
+	{"rx_prio0_buf_discard",
+	 "frames dropped because this host's buffer was full; each priority has one", NULL,
+	 CHECK_BACKPRESSURE},
+	{"rx_global_pause_duration", "microseconds for which the far end paused this port", NULL,
+	 "congestion at the other end of the link"},
+	{"tx_global_pause_duration", "microseconds for which this port paused the far end", NULL,
+	 CHECK_BACKPRESSURE},
+	{"tx_pause_storm_error_events",
+	 "times that this host stopped receiving for so long that the port gave up pausing", NULL,
+	 CHECK_BACKPRESSURE},
+};
+
+static const struct fault_counter pcie_counters[] = {
+	{"rx_pci_signal_integrity", "recoveries of the PCIe link that the card began", NULL,
+	 "the slot, the riser and the card's seating"},
+	{"outbound_pci_stalled_wr",
+	 "the percentage of the last second in which the card could not write to the host", NULL,
+	 NULL, true},
+	{"outbound_pci_stalled_wr_events", "seconds in which that was over 30%", NULL,
+	 CHECK_BACKPRESSURE},
+	{"outbound_pci_buffer_overflow", "packets dropped because the PCIe buffer was full", NULL,
+	 CHECK_BACKPRESSURE},
+};
+
+static const struct fault_counter dpdk_counters[] = {
+	{"rx_good_packets", "packets that the application received; ipackets"},
+	{"tx_good_packets", "packets that the application posted, sent or not; opackets"},
+	{"rx_good_bytes", "bytes that the application received"},
+	{"tx_good_bytes", "bytes that the application posted"},
+	{"rx_missed_errors",
+	 "packets dropped because an Rx ring had no free descriptor; imissed, and net_mlx5's "
+	 "rx_out_of_buffer",
+	 NULL, "whether the polling cores keep up, and rx_mbuf_allocation_errors"},
+	{"rx_mbuf_allocation_errors",
+	 "times that an Rx ring could not be refilled from its mempool, not packets; rx_nombuf",
+	 NULL, "the mempool's size, and whether the application leaks mbufs"},
+	{"rx_errors", "receive completions with an error; ierrors", NULL, CHECK_FIRST_ERROR},
+	{"tx_errors", "packets lost when a Tx queue failed; oerrors", NULL, CHECK_FIRST_ERROR},
+	{"rx_wqe_errors", "receive errors on the kernel's queues, not on the application's", NULL,
+	 "the kernel log"},
+	{"hairpin_out_of_buffer", "packets dropped because a hairpin queue was full", NULL,
+	 "the size of the hairpin queues"},
 };
 
 static const struct fault_counter ethtool_counters[] = {
@@ -255,6 +306,8 @@ static const struct fault_counter_group groups[] = {
 	GROUP("mlx5 congestion counters", "the device's RoCE traffic", congestion_counters),
 	GROUP("mlx5 port counters (PPCNT)", "the physical port, for all its functions",
 	      port_counters),
+	GROUP("mlx5 PCIe counters (MPCNT)", "the card's PCIe link", pcie_counters),
+	GROUP("DPDK port counters", "one DPDK port", dpdk_counters),
 	GROUP("mlx5e counters (ethtool)", "the kernel's network interface", ethtool_counters),
 	GROUP("mlx4 counters", "the device, or one of its ports", mlx4_counters),
 	GROUP("Soft-RoCE counters", "one Soft-RoCE device, which also has duplicate_request",

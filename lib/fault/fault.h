@@ -335,6 +335,7 @@ struct fault_counter {
 	const char *mlx4; /* the equivalent there, or NULL */
 	const char *check; /* what to look at when it rises, or NULL if that is normal */
 	bool gauge;
+	bool may_fall; /* the device shows how many there are now, so a fall is no reset */
 };
 
 /* By the kernel's or the device's name, with no prefix of ours. NULL if it is not known. */
