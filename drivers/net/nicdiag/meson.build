@@ -38,13 +38,17 @@ dpdk_sdk = declare_dependency(compile_args: dpdk_args,
 
 driver_sources = files(
         'nicdiag_attach.c',
-        'nicdiag_diag.c',
+        'nicdiag_bond.c',
+        'nicdiag_device.c',
         'nicdiag_init.c',
-        'nicdiag_registry.c',
-        'nicdiag_reply.c',
+        'nicdiag_log.c',
+        'nicdiag_own_port.c',
         'nicdiag_service.c',
+        'nicdiag_stats.c',
         'nicdiag_telemetry.c',
+        'nicdiag_thread.c',
         'nicdiag_trace.c',
+        'nicdiag_trace_save.c',
         'nicdiag_vdev.c',
         'nicdiag_xstats.c',
         'rte_pmd_nicdiag.c',
@@ -58,6 +62,7 @@ plugin = shared_library('rte_net_nicdiag', driver_sources,
         link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'version.map',
                 '-Wl,-z,nodelete'],
         link_depends: 'version.map',
+        build_rpath: meson.project_build_root() / 'lib/model',
         install: true, install_dir: pmd_dir)
 
 # As for DPDK's own drivers: EAL and the linker find one file, so it is loaded once.

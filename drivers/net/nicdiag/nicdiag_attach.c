@@ -2,37 +2,38 @@
 
 /*
  * Adds a device's xstats to a port, by giving the port a copy of its callbacks in which a few call
- * the driver's and then ours. The copies are static: a caller may still be inside one when the
- * device or the port goes.
+ * the driver's and then ours. The copies are static, because a caller may still be inside one when
+ * the device or the port goes. Reading xstats takes no lock, so a signal handler that interrupts it
+ * can still exit, and a forked child can still read them.
  */
 
 #include <errno.h>
+#include <unistd.h>
 
-#include <dev_driver.h>
+#include <rte_flow_driver.h>
 
-#include "host.h"
 #include "nicdiag.h"
 
+#define READERS_WAIT_NS NS_PER_SEC
+#define DEVICE_WAIT_NS (3 * NS_PER_SEC)
+#define POLL_US 100
+
 struct attachment {
-	/* Guards @device and the swap of callbacks. Nothing that can block runs under it. */
-	pthread_mutex_t lock;
-	struct nicdiag *device;
+	struct nicdiag_device *_Atomic device;
+	atomic_uint readers; /* threads that are using @device */
+	atomic_bool is_bond;
+	atomic_bool bond_is_monitored;
+	atomic_bool reads_stats;
+
 	const struct eth_dev_ops *_Atomic original;
 	struct eth_dev_ops copy;
-	/* Keeps our own reading of the driver's statistics apart from the application's calls. */
-	pthread_mutex_t driver_lock;
+	const struct rte_flow_ops *original_flow;
+	struct rte_flow_ops flow_copy;
 };
 
 static struct attachment attachments[RTE_MAX_ETHPORTS];
-
-void
-nicdiag_attach_init(void)
-{
-	for (unsigned int i = 0; i < RTE_DIM(attachments); i++) {
-		pthread_mutex_init(&attachments[i].lock, NULL);
-		pthread_mutex_init(&attachments[i].driver_lock, NULL);
-	}
-}
+/* Guards the swapping of callbacks. Nothing that can block runs under it. */
+static pthread_mutex_t swap_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct attachment *
 attachment_of(const struct rte_eth_dev *dev)
@@ -40,237 +41,361 @@ attachment_of(const struct rte_eth_dev *dev)
 	return &attachments[dev - rte_eth_devices];
 }
 
+const struct eth_dev_ops *
+nicdiag_driver_ops(const struct rte_eth_dev *dev)
+{
+	return attachment_of(dev)->original;
+}
+
+bool
+nicdiag_is_attached(uint16_t port_id)
+{
+	return attachments[port_id].device != NULL;
+}
+
+struct nicdiag_device *
+nicdiag_attach_enter(uint16_t port_id)
+{
+	struct attachment *attachment = &attachments[port_id];
+	struct nicdiag_device *device;
+
+	/* Without this test, readers that overlap could keep a detach waiting. */
+	if (attachment->device == NULL)
+		return NULL;
+	attachment->readers++;
+	device = attachment->device;
+	if (device == NULL)
+		attachment->readers--;
+	return device;
+}
+
+void
+nicdiag_attach_leave(uint16_t port_id)
+{
+	attachments[port_id].readers--;
+}
+
+/* Gives our xstats of the port, and their names unless @names is NULL. Returns their number. */
+static unsigned int
+read_ours(struct rte_eth_dev *dev, uint64_t values[MONITOR_MAX_XSTATS],
+	  struct rte_eth_xstat_name *names, unsigned int room)
+{
+	struct attachment *attachment = attachment_of(dev);
+	uint16_t port_id = (uint16_t)(dev - rte_eth_devices);
+	const struct nicdiag_device *device = nicdiag_attach_enter(port_id);
+	unsigned int count = 0;
+
+	if (device != NULL) {
+		count = device->shared->xstats_count;
+		nicdiag_xstats_get(device, values, count);
+		for (unsigned int i = 0; names != NULL && i < count && i < room; i++)
+			names[i] = device->shared->xstats[i].name;
+		nicdiag_attach_leave(port_id);
+	} else if (attachment->is_bond) {
+		/* Once they have appeared they stay, so that ids do not change with the members. */
+		if (nicdiag_bond_xstats(port_id, values))
+			attachment->bond_is_monitored = true;
+		count = attachment->bond_is_monitored ? NICDIAG_BOND_XSTATS : 0;
+		for (unsigned int i = 0; names != NULL && i < count && i < room; i++)
+			nicdiag_bond_xstat_name(i, &names[i]);
+	}
+	return count;
+}
+
 static int
 get_xstats(struct rte_eth_dev *dev, struct rte_eth_xstat *xstats, unsigned int size)
 {
-	struct attachment *attachment = attachment_of(dev);
-	eth_xstats_get_t theirs = attachment->original->xstats_get;
-	int count = theirs != NULL ? theirs(dev, xstats, size) : 0;
+	eth_xstats_get_t theirs = nicdiag_driver_ops(dev)->xstats_get;
+	uint64_t values[MONITOR_MAX_XSTATS];
+	unsigned int count;
+	int first;
 
-	if (count < 0)
-		return count;
-	pthread_mutex_lock(&attachment->lock);
-	if (attachment->device != NULL) {
-		unsigned int first = (unsigned int)count;
-
-		count += (int)attachment->device->shared->xstats_count;
-		if (xstats != NULL && (unsigned int)count <= size)
-			nicdiag_xstats_get(attachment->device, xstats + first, first);
-	}
-	pthread_mutex_unlock(&attachment->lock);
-	return count;
+	/* net_mlx5 may move the base of imissed in here. */
+	nicdiag_stats_enter(dev, false);
+	first = theirs != NULL ? theirs(dev, xstats, size) : 0;
+	nicdiag_stats_leave(dev);
+	if (first < 0)
+		return first;
+	count = read_ours(dev, values, NULL, 0);
+	for (unsigned int i = 0; xstats != NULL && first + count <= size && i < count; i++)
+		xstats[first + i] = (struct rte_eth_xstat){first + i, values[i]};
+	return first + (int)count;
 }
 
 static int
 get_xstats_names(struct rte_eth_dev *dev, struct rte_eth_xstat_name *names, unsigned int size)
 {
-	struct attachment *attachment = attachment_of(dev);
-	eth_xstats_get_names_t theirs = attachment->original->xstats_get_names;
-	int count = theirs != NULL ? theirs(dev, names, size) : 0;
+	eth_xstats_get_names_t theirs = nicdiag_driver_ops(dev)->xstats_get_names;
+	int first = theirs != NULL ? theirs(dev, names, size) : 0;
+	uint64_t values[MONITOR_MAX_XSTATS];
 
-	if (count < 0)
-		return count;
-	pthread_mutex_lock(&attachment->lock);
-	if (attachment->device != NULL) {
-		const struct nicdiag_shared *shared = attachment->device->shared;
-
-		for (unsigned int i = 0; i < shared->xstats_count; i++, count++) {
-			if (names != NULL && (unsigned int)count < size)
-				names[count] = shared->xstats[i].name;
-		}
-	}
-	pthread_mutex_unlock(&attachment->lock);
-	return count;
-}
-
-static int
-call_driver(struct rte_eth_dev *dev, int (*callback)(struct rte_eth_dev *dev))
-{
-	struct attachment *attachment = attachment_of(dev);
-	int ret;
-
-	pthread_mutex_lock(&attachment->driver_lock);
-	ret = callback(dev);
-	pthread_mutex_unlock(&attachment->driver_lock);
-	return ret;
+	if (first < 0)
+		return first;
+	if (names == NULL || (unsigned int)first >= size)
+		return first + (int)read_ours(dev, values, NULL, 0);
+	return first + (int)read_ours(dev, values, names + first, size - first);
 }
 
 static int
 reset_xstats(struct rte_eth_dev *dev)
 {
-	struct attachment *attachment = attachment_of(dev);
-	eth_xstats_reset_t theirs = attachment->original->xstats_reset;
+	eth_xstats_reset_t theirs = nicdiag_driver_ops(dev)->xstats_reset;
+	uint16_t port_id = dev->data->port_id;
 	/* For a driver that has no such callback, ethdev resets the basic statistics. */
-	int ret = theirs != NULL ? theirs(dev) : rte_eth_stats_reset(dev->data->port_id);
+	int ret = theirs != NULL ? theirs(dev) : rte_eth_stats_reset(port_id);
+	struct nicdiag_device *device = nicdiag_attach_enter(port_id);
 
-	pthread_mutex_lock(&attachment->lock);
-	if (attachment->device != NULL)
-		nicdiag_xstats_reset(attachment->device);
-	pthread_mutex_unlock(&attachment->lock);
+	if (device != NULL) {
+		nicdiag_xstats_reset(device);
+		nicdiag_attach_leave(port_id);
+	}
 	return ret == -ENOTSUP ? 0 : ret;
 }
 
+#if NICDIAG_HAS_XSTATS_STATE
+/* net_mlx5 uses the id as an index without checking it, so it must never see one of ours. */
 static int
-get_stats(struct rte_eth_dev *dev, NICDIAG_STATS_PARAMS(stats, queues))
+call_for_drivers_xstat(struct rte_eth_dev *dev, uint64_t id,
+		       int (*callback)(struct rte_eth_dev *dev, uint64_t id))
 {
-	struct attachment *attachment = attachment_of(dev);
+	eth_xstats_get_names_t names = nicdiag_driver_ops(dev)->xstats_get_names;
+	int count = names != NULL ? names(dev, NULL, 0) : 0;
+
+	return callback != NULL && count > 0 && id < (uint64_t)count ? callback(dev, id) : -ENOTSUP;
+}
+
+static int
+enable_xstat(struct rte_eth_dev *dev, uint64_t id)
+{
+	return call_for_drivers_xstat(dev, id, nicdiag_driver_ops(dev)->xstats_enable);
+}
+
+static int
+disable_xstat(struct rte_eth_dev *dev, uint64_t id)
+{
+	return call_for_drivers_xstat(dev, id, nicdiag_driver_ops(dev)->xstats_disable);
+}
+
+static int
+query_xstat(struct rte_eth_dev *dev, uint64_t id)
+{
+	return call_for_drivers_xstat(dev, id, nicdiag_driver_ops(dev)->xstats_query_state);
+}
+#endif
+
+/*
+ * Applications pick xstats' ids when they start a port, so the set grows only before that. A device
+ * that is opened in the background gets a little time to add its counters.
+ */
+static void
+complete_xstats(uint16_t port_id)
+{
+	struct nicdiag_device *device = nicdiag_attach_enter(port_id);
+
+	if (device == NULL)
+		return;
+	if (device->monitor != NULL && !nicdiag_forked) {
+		if (!atomic_exchange(&device->waited, true))
+			monitor_wait_device(device->monitor, DEVICE_WAIT_NS);
+		nicdiag_xstats_declare(device);
+	}
+	nicdiag_attach_leave(port_id);
+}
+
+static void swap_callbacks(struct rte_eth_dev *dev);
+
+/* Some drivers assign their callbacks again: net_mlx5 in rte_flow_isolate(), others in a reset. */
+static void
+renew(struct rte_eth_dev *dev)
+{
+	if (nicdiag_forked)
+		return;
+	pthread_mutex_lock(&swap_lock);
+	swap_callbacks(dev);
+	pthread_mutex_unlock(&swap_lock);
+}
+
+static int
+call_and_renew(struct rte_eth_dev *dev, int (*callback)(struct rte_eth_dev *dev))
+{
 	int ret;
 
-	pthread_mutex_lock(&attachment->driver_lock);
-	ret = attachment->original->stats_get(dev, NICDIAG_STATS_ARGS(stats, queues));
-	pthread_mutex_unlock(&attachment->driver_lock);
+	nicdiag_stats_enter(dev, true);
+	ret = callback(dev);
+	nicdiag_stats_leave(dev);
+	renew(dev);
 	return ret;
 }
 
 static int
-reset_stats(struct rte_eth_dev *dev)
+configure(struct rte_eth_dev *dev)
 {
-	return call_driver(dev, attachment_of(dev)->original->stats_reset);
+	complete_xstats(dev->data->port_id);
+	return call_and_renew(dev, nicdiag_driver_ops(dev)->dev_configure);
 }
 
-/* net_mlx5 clears dev_started in here, so no reading of ours begins after it. */
+/* net_mlx5 sets dev_started before its statistics are ready, so only its return can be trusted. */
 static int
-stop(struct rte_eth_dev *dev)
+start(struct rte_eth_dev *dev)
 {
-	return call_driver(dev, attachment_of(dev)->original->dev_stop);
+	int ret;
+
+	complete_xstats(dev->data->port_id);
+	ret = call_and_renew(dev, nicdiag_driver_ops(dev)->dev_start);
+	nicdiag_stats_allow(dev->data->port_id, ret == 0 && attachment_of(dev)->reads_stats);
+	return ret;
+}
+
+static int
+reset(struct rte_eth_dev *dev)
+{
+	return call_and_renew(dev, nicdiag_driver_ops(dev)->dev_reset);
+}
+
+static int
+isolate(struct rte_eth_dev *dev, int set, struct rte_flow_error *error)
+{
+	int ret = attachment_of(dev)->original_flow->isolate(dev, set, error);
+
+	renew(dev);
+	return ret;
+}
+
+static int
+get_flow_ops(struct rte_eth_dev *dev, const struct rte_flow_ops **ops)
+{
+	struct attachment *attachment = attachment_of(dev);
+	int ret = attachment->original->flow_ops_get(dev, ops);
+
+	if (ret == 0 && *ops == attachment->original_flow)
+		*ops = &attachment->flow_copy;
+	return ret;
 }
 
 static void
-swap_callbacks(struct attachment *attachment, struct rte_eth_dev *dev)
+wrap_flow_ops(struct rte_eth_dev *dev, struct eth_dev_ops *copy)
 {
-	const struct eth_dev_ops *original = dev->dev_ops;
-	struct eth_dev_ops copy = *original;
+	struct attachment *attachment = attachment_of(dev);
+	const struct rte_flow_ops *ops = NULL;
 
+	if (copy->flow_ops_get == NULL || copy->flow_ops_get(dev, &ops) != 0 || ops == NULL ||
+	    ops->isolate == NULL)
+		return;
+	if (ops != attachment->original_flow) {
+		attachment->flow_copy = *ops;
+		attachment->flow_copy.isolate = isolate;
+		attachment->original_flow = ops;
+	}
+	copy->flow_ops_get = get_flow_ops;
+}
+
+#define WRAP(member, wrapper) (copy.member = copy.member != NULL ? (wrapper) : NULL)
+
+/* Does nothing if the port has our callbacks already, or should not have them. */
+static void
+swap_callbacks(struct rte_eth_dev *dev)
+{
+	struct attachment *attachment = attachment_of(dev);
+	const struct eth_dev_ops *original;
+	struct eth_dev_ops copy;
+
+	if (attachment->device == NULL && !attachment->is_bond)
+		return;
+	original = __atomic_load_n(&dev->dev_ops, __ATOMIC_ACQUIRE);
+	if (original == &attachment->copy || original == NULL)
+		return;
+	copy = *original;
 	copy.xstats_get = get_xstats;
 	copy.xstats_get_names = get_xstats_names;
 	copy.xstats_reset = reset_xstats;
 	/* Without these ethdev picks from the whole list, which has ours in it. */
 	copy.xstats_get_by_id = NULL;
 	copy.xstats_get_names_by_id = NULL;
-	if (attachment->device->reads_statistics) {
-		copy.stats_get = get_stats;
-		copy.stats_reset = original->stats_reset != NULL ? reset_stats : NULL;
-		copy.dev_stop = original->dev_stop != NULL ? stop : NULL;
+#if NICDIAG_HAS_XSTATS_STATE
+	copy.xstats_enable = enable_xstat;
+	copy.xstats_disable = disable_xstat;
+	copy.xstats_query_state = query_xstat;
+#endif
+	WRAP(dev_configure, configure);
+	WRAP(dev_start, start);
+	WRAP(dev_reset, reset);
+	if (attachment->reads_stats) {
+		nicdiag_stats_wrap(&copy);
+		wrap_flow_ops(dev, &copy);
 	}
 	attachment->original = original;
-	attachment->copy = copy;
+	/* A thread may still be calling through an earlier copy, which is nearly always the same. */
+	if (memcmp(&attachment->copy, &copy, sizeof(copy)) != 0)
+		attachment->copy = copy;
 	/* Release: the copy is whole before any thread can call through it. */
 	__atomic_store_n(&dev->dev_ops, &attachment->copy, __ATOMIC_RELEASE);
 }
 
-static int
-port_destroyed(uint16_t port_id, enum rte_eth_event_type type __rte_unused, void *arg __rte_unused,
-	       void *result __rte_unused)
+void
+nicdiag_attach_renew(uint16_t port_id)
 {
-	pthread_mutex_lock(&attachments[port_id].lock);
-	attachments[port_id].device = NULL;
-	pthread_mutex_unlock(&attachments[port_id].lock);
-	return 0;
+	if (pthread_mutex_trylock(&swap_lock) != 0)
+		return;
+	swap_callbacks(&rte_eth_devices[port_id]);
+	pthread_mutex_unlock(&swap_lock);
 }
 
-static bool
-is_called(uint16_t port_id, const char *name)
+/* Gives the port its driver's callbacks back. */
+static void
+restore_callbacks(struct rte_eth_dev *dev)
 {
-	const struct rte_eth_dev *dev = &rte_eth_devices[port_id];
-	char wanted[HOST_PCI_SIZE], address[HOST_PCI_SIZE];
+	struct attachment *attachment = attachment_of(dev);
 
-	if (strcmp(dev->data->name, name) == 0)
-		return true;
-	return dev->device != NULL && host_pci_parse(name, wanted) &&
-	       host_pci_parse(dev->device->name, address) && strcmp(wanted, address) == 0;
-}
-
-int
-nicdiag_attach_find(const char *name, struct util_error *error)
-{
-	char names[sizeof(error->text)] = "";
-
-	for (uint16_t id = 0; id < RTE_MAX_ETHPORTS; id++) {
-		size_t used = strlen(names);
-
-		if (!rte_eth_dev_is_valid_port(id))
-			continue;
-		if (is_called(id, name)) {
-			return id;
-		}
-		snprintf(names + used, sizeof(names) - used, "%s%s", used > 0 ? ", " : "",
-			 rte_eth_devices[id].data->name);
-	}
-	return util_fail(error, ENODEV, "attach=%s names no port; the ports probed so far are: %s",
-			 name, names[0] != '\0' ? names : "none");
-}
-
-int
-nicdiag_attach(struct nicdiag *device, struct util_error *error)
-{
-	struct attachment *attachment = &attachments[device->port_id];
-	/* It stays registered: ethdev cannot drop a callback while that is running. */
-	int ret = rte_eth_dev_callback_register(RTE_ETH_ALL, RTE_ETH_EVENT_DESTROY, port_destroyed,
-						NULL);
-
-	if (ret < 0)
-		return util_fail(error, -ret, "cannot follow the ports: %s", strerror(-ret));
-	pthread_mutex_lock(&attachment->lock);
-	if (attachment->device != NULL) {
-		ret = util_fail(error, EBUSY, "port %u already carries the xstats of %s",
-				device->port_id, attachment->device->name);
-	} else {
-		attachment->device = device;
-		swap_callbacks(attachment, &rte_eth_devices[device->port_id]);
-	}
-	pthread_mutex_unlock(&attachment->lock);
-	return ret;
+	if (dev->dev_ops == &attachment->copy)
+		__atomic_store_n(&dev->dev_ops, attachment->original, __ATOMIC_RELEASE);
 }
 
 void
-nicdiag_detach(struct nicdiag *device)
+nicdiag_attach(struct rte_eth_dev *dev, struct nicdiag_device *device, bool read_stats)
 {
-	struct attachment *attachment = &attachments[device->port_id];
-	struct rte_eth_dev *dev = &rte_eth_devices[device->port_id];
+	struct attachment *attachment = attachment_of(dev);
 
-	pthread_mutex_lock(&attachment->lock);
-	if (attachment->device == device) {
-		attachment->device = NULL;
-		if (dev->dev_ops == &attachment->copy)
-			__atomic_store_n(&dev->dev_ops, attachment->original, __ATOMIC_RELEASE);
+	pthread_mutex_lock(&swap_lock);
+	attachment->reads_stats = read_stats;
+	attachment->device = device;
+	swap_callbacks(dev);
+	pthread_mutex_unlock(&swap_lock);
+	if (dev->data->dev_started) {
+		complete_xstats(dev->data->port_id);
+		nicdiag_stats_allow(dev->data->port_id, read_stats);
 	}
-	pthread_mutex_unlock(&attachment->lock);
 }
 
-/* net_mlx5 assigns its callbacks again in rte_flow_isolate(). */
 void
-nicdiag_attach_renew(struct nicdiag *device)
+nicdiag_attach_bond(struct rte_eth_dev *dev)
 {
-	struct attachment *attachment = &attachments[device->port_id];
-	struct rte_eth_dev *dev = &rte_eth_devices[device->port_id];
-
-	pthread_mutex_lock(&attachment->lock);
-	if (attachment->device == device && dev->dev_ops != &attachment->copy)
-		swap_callbacks(attachment, dev);
-	pthread_mutex_unlock(&attachment->lock);
+	if (attachment_of(dev)->is_bond || nicdiag_is_attached(dev->data->port_id))
+		return;
+	nicdiag_bond_init(dev);
+	pthread_mutex_lock(&swap_lock);
+	attachment_of(dev)->is_bond = true;
+	swap_callbacks(dev);
+	pthread_mutex_unlock(&swap_lock);
 }
 
-bool
-nicdiag_attach_read(uint16_t port_id, struct monitor_port_stats *port)
+void
+nicdiag_detach(uint16_t port_id)
 {
+	uint64_t deadline = util_clock_ns(CLOCK_MONOTONIC) + READERS_WAIT_NS;
 	struct attachment *attachment = &attachments[port_id];
-	struct rte_eth_dev *dev = &rte_eth_devices[port_id];
-	struct rte_eth_stats stats = {0};
-	bool running;
+	struct nicdiag_device *device;
 
-	pthread_mutex_lock(&attachment->driver_lock);
-	pthread_mutex_lock(&attachment->lock);
-	running = attachment->device != NULL && dev->dev_ops == &attachment->copy &&
-		  dev->data->dev_started;
-	pthread_mutex_unlock(&attachment->lock);
-	if (running) {
-		running =
-			attachment->original->stats_get(dev, NICDIAG_STATS_ARGS(&stats, NULL)) == 0;
-		*port = (struct monitor_port_stats){.rx_errors = stats.ierrors,
-						    .tx_errors = stats.oerrors,
-						    .rx_queues = dev->data->nb_rx_queues,
-						    .tx_queues = dev->data->nb_tx_queues};
+	pthread_mutex_lock(&swap_lock);
+	device = atomic_exchange(&attachment->device, NULL);
+	attachment->is_bond = attachment->bond_is_monitored = attachment->reads_stats = false;
+	/* While a read of ours is stuck in the driver, our callbacks must go on guarding it. */
+	if (nicdiag_stats_allow(port_id, false))
+		restore_callbacks(&rte_eth_devices[port_id]);
+	pthread_mutex_unlock(&swap_lock);
+
+	/* A reader that never leaves is one that a signal handler has interrupted to call us. */
+	while (device != NULL && attachment->readers != 0 && !device->pinned) {
+		device->pinned = util_clock_ns(CLOCK_MONOTONIC) > deadline;
+		usleep(POLL_US);
 	}
-	pthread_mutex_unlock(&attachment->driver_lock);
-	return running;
 }

@@ -11,7 +11,6 @@
 #include <ethdev_driver.h>
 #include <rte_lcore.h>
 #include <rte_telemetry.h>
-#include <rte_thread.h>
 #include <rte_trace_point.h>
 #include <rte_version.h>
 
@@ -28,28 +27,57 @@
 #define NICDIAG_STATS_PARAMS(stats, queues) struct rte_eth_stats *stats
 #define NICDIAG_STATS_ARGS(stats, queues) stats
 #define NICDIAG_QUEUE_STATS(stats, queues) (stats)
+#define NICDIAG_QUEUE_STATS_TYPE struct rte_eth_stats
 #else
 #define NICDIAG_STATS_PARAMS(stats, queues) \
 	struct rte_eth_stats *stats, struct eth_queue_stats *queues __rte_unused
 #define NICDIAG_STATS_ARGS(stats, queues) stats, queues
 #define NICDIAG_QUEUE_STATS(stats, queues) (queues)
+#define NICDIAG_QUEUE_STATS_TYPE struct eth_queue_stats
 #endif
 
-/* Starts a thread on the CPUs that EAL keeps for control. Returns 0 or a negative errno. */
-static inline int
-nicdiag_control_thread(pthread_t *thread, void *(*run)(void *), void *arg)
-{
+/* 25.03 lets an application turn one xstat on or off. */
+#define NICDIAG_HAS_XSTATS_STATE (RTE_VERSION >= RTE_VERSION_NUM(25, 3, 0, 0))
+
 #if RTE_VERSION < RTE_VERSION_NUM(23, 11, 0, 0)
-	return rte_ctrl_thread_create(thread, "nicdiag", NULL, run, arg);
+#define NICDIAG_BOND_MEMBERS_GET rte_eth_bond_slaves_get
 #else
-	rte_thread_t id;
-	/* Only the type of the result differs, and nobody reads that. */
-	int ret = rte_thread_create_control(&id, "nicdiag", (rte_thread_func)(void (*)(void))run,
-					    arg);
-
-	*thread = (pthread_t)id.opaque_id;
-	return -abs(ret);
+#define NICDIAG_BOND_MEMBERS_GET rte_eth_bond_members_get
 #endif
+
+/*
+ * RTE_TRACE_POINT() keeps 31 characters of a string, and shares a buffer that starts again from
+ * empty. So we use what that macro expands to. DPDK marks it internal, though every application
+ * with a tracepoint has it compiled in. These are all of our uses; they fit 22.11 to 26.07.
+ */
+
+RTE_DECLARE_PER_LCORE(volatile int, trace_point_sz);
+
+typedef struct __rte_trace_header nicdiag_trace_buffer;
+
+#define NICDIAG_TRACE_FILE_HEADER sizeof(struct __rte_trace_stream_header)
+#define NICDIAG_TRACE_EVENT_HEADER __RTE_TRACE_EVENT_HEADER_SZ
+#define NICDIAG_TRACE_ID_SHIFT __RTE_TRACE_EVENT_HEADER_ID_SHIFT
+#define NICDIAG_TRACE_ENABLED __RTE_TRACE_FIELD_ENABLE_MASK
+#define NICDIAG_TRACE_DISCARDS __RTE_TRACE_FIELD_ENABLE_DISCARD
+
+#define nicdiag_trace_point_register __rte_trace_point_register
+#define nicdiag_trace_begin_fields() (RTE_PER_LCORE(trace_point_sz) = NICDIAG_TRACE_EVENT_HEADER)
+#define nicdiag_trace_add_field __rte_trace_point_emit_field
+#define nicdiag_trace_write_header __rte_trace_point_emit_ev_header
+
+/* A buffer that EAL saves and frees with the others, but that is no thread's. NULL on failure. */
+static inline nicdiag_trace_buffer *
+nicdiag_trace_buffer_new(void)
+{
+	void *own = RTE_PER_LCORE(trace_mem);
+	void *buffer;
+
+	RTE_PER_LCORE(trace_mem) = NULL;
+	__rte_trace_mem_per_thread_alloc();
+	buffer = RTE_PER_LCORE(trace_mem);
+	RTE_PER_LCORE(trace_mem) = own;
+	return buffer;
 }
 
 #endif /* NICDIAG_COMPAT_H */

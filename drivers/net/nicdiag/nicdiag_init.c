@@ -7,17 +7,16 @@
 #include "nicdiag.h"
 
 #define PARAMETERS \
-	"dev=<rdma device|pci address|netdev|model> rdma_port=<int> attach=<port> " \
+	"dev=<rdma device|pci address|netdev|model> rdma_port=<int> attach=<port>|all wait=0|1 " \
 	"port=diag|data trace=auto|kernel|own|off trace_size=<bytes> trace_mask=<int> " \
 	"trace_level=debug|info|warning|error trace_rate=<int> capture=<path> " \
-	"auto_dump=<seconds> interval_ms=<int> qp_scan=<ms> journal=<path> scenario=<path>"
+	"auto_dump=<seconds> interval_ms=<int> qp_scan=<ms> journal=<path> scenario=<path> " \
+	"state_dir=<path> thresholds=<path>"
 
 /* What dpdk-pmdinfo.py looks for. DPDK does not install the tool that generates it. */
 static const char pmd_info[] __rte_used =
 	"\0PMD_INFO_STRING= {\"name\": \"net_nicdiag\", \"params\": \"" PARAMETERS "\", "
 	"\"dpdk\": \"" RTE_STR(RTE_VER_YEAR) "." RTE_STR(RTE_VER_MONTH) "\", \"pci_ids\": []}";
-
-RTE_LOG_REGISTER(nicdiag_logtype, pmd.net.nicdiag, NOTICE);
 
 static struct rte_vdev_driver driver = {
 	.driver.name = "net_nicdiag",
@@ -40,7 +39,6 @@ RTE_INIT(nicdiag_init)
 		NICDIAG_LOG(INFO, "another copy of the plugin was loaded first, and is used");
 		return;
 	}
-	nicdiag_attach_init();
 	nicdiag_trace_register();
 	nicdiag_telemetry_register();
 	rte_vdev_register(&driver);

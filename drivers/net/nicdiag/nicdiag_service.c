@@ -3,6 +3,7 @@
 /* The rte_service that runs a device's poll step. */
 
 #include <errno.h>
+#include <setjmp.h>
 #include <unistd.h>
 
 #include <rte_launch.h>
@@ -14,10 +15,43 @@
 #define STOP_POLL_US 100
 #define STOP_WAIT_NS (500 * NS_PER_MS)
 
+struct nicdiag_service {
+	uint32_t id;
+	struct monitor *monitor; /* NULL until the service is ready to run */
+	jmp_buf not_ready;
+};
+
 static int32_t
-service_run(void *monitor)
+service_run(void *arg)
 {
-	return monitor_poll(monitor) ? 0 : -EAGAIN;
+	struct nicdiag_service *service = arg;
+
+	if (unlikely(service->monitor == NULL))
+		longjmp(service->not_ready, 1);
+	return monitor_poll(service->monitor) ? 0 : -EAGAIN;
+}
+
+/*
+ * EAL refuses to stop a service lcore that is the only one to run some service. Ours has another
+ * place to run, the event thread, and must never keep an application from stopping its lcore.
+ * EAL has no call to say so, but it counts a thread as one more lcore for as long as that is inside
+ * rte_service_run_iter_on_app_lcore(). So we enter that call, and leave it without returning.
+ * Unregistering the service clears the count.
+ */
+static void
+count_event_thread_as_lcore(struct nicdiag_service *service)
+{
+	const unsigned int lcore = rte_lcore_id();
+
+	/* The call needs some lcore's number, and any thread may plug a device. */
+	RTE_PER_LCORE(_lcore_id) = rte_get_main_lcore();
+	rte_service_runstate_set(service->id, 1);
+	if (setjmp(service->not_ready) == 0)
+		rte_service_run_iter_on_app_lcore(service->id, 0);
+	/* A pass over the stopped service clears the mark that says it is active on this lcore. */
+	rte_service_runstate_set(service->id, 0);
+	rte_service_run_iter_on_app_lcore(service->id, 0);
+	RTE_PER_LCORE(_lcore_id) = lcore;
 }
 
 static bool
@@ -45,24 +79,29 @@ map_after_start_up(uint32_t service_id)
 }
 
 int
-nicdiag_service_start(struct nicdiag *device, struct util_error *error)
+nicdiag_service_start(struct nicdiag_device *device, struct util_error *error)
 {
+	struct nicdiag_service *service = calloc(1, sizeof(*service));
 	struct rte_service_spec spec = {
 		.callback = service_run,
-		.callback_userdata = device->monitor,
+		.callback_userdata = service,
 		.capabilities = RTE_SERVICE_CAP_MT_SAFE,
 		.socket_id = SOCKET_ID_ANY,
 	};
 	int ret;
 
 	rte_strlcpy(spec.name, device->name, sizeof(spec.name));
-	ret = rte_service_component_register(&spec, &device->service_id);
-	if (ret < 0)
+	ret = service == NULL ? -ENOMEM : rte_service_component_register(&spec, &service->id);
+	if (ret < 0) {
+		free(service);
 		return util_fail(error, -ret, "cannot register the service: %s", strerror(-ret));
+	}
+	rte_service_component_runstate_set(service->id, 1);
+	count_event_thread_as_lcore(service);
 	monitor_hold(device->monitor);
-	device->has_service = true;
-	rte_service_component_runstate_set(device->service_id, 1);
-	map_after_start_up(device->service_id);
+	service->monitor = device->monitor;
+	device->service = service;
+	map_after_start_up(service->id);
 	return 0;
 }
 
@@ -100,13 +139,13 @@ lcores_have_left(uint32_t service_id)
 }
 
 void
-nicdiag_service_stop(struct nicdiag *device)
+nicdiag_service_stop(struct nicdiag_device *device)
 {
-	uint32_t id = device->service_id;
+	uint32_t id;
 
-	if (!device->has_service)
+	if (device->service == NULL)
 		return;
-	device->has_service = false;
+	id = device->service->id;
 	/* This fails in rte_eal_cleanup(), which has ended all services before it removes us. */
 	if (rte_service_component_runstate_set(id, 0) == 0) {
 		if (!lcores_have_left(id)) {
@@ -119,5 +158,6 @@ nicdiag_service_stop(struct nicdiag *device)
 		rte_service_runstate_set(id, 0);
 		rte_service_component_unregister(id);
 	}
+	free(device->service);
 	monitor_drop(device->monitor);
 }

@@ -1,305 +1,505 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The virtual device: probe and removal. */
+/* Probing and removal, and which port each device is attached to as ports come and go. */
 
 #include <errno.h>
-#include <stdlib.h>
 
-#include <ethdev_vdev.h>
-#include <rte_errno.h>
+#include <dev_driver.h>
+#include <rte_devargs.h>
 #include <rte_kvargs.h>
-#include <rte_service.h>
 #include <rte_string_fns.h>
 
 #include "host.h"
 #include "nicdiag.h"
-#include "nicdiag_port.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:"
+#define DRIVER_NAME "net_nicdiag"
 
-/* Of our own ports. Static, since another thread may be inside one when its port goes. */
-static struct eth_dev_ops port_ops[RTE_MAX_ETHPORTS];
+#define FOR_EACH_PORT(dev) \
+	for (struct rte_eth_dev *dev = rte_eth_devices; dev < rte_eth_devices + RTE_MAX_ETHPORTS; \
+	     dev++) \
+		if (dev->state != RTE_ETH_DEV_UNUSED)
+
+struct vdev {
+	LIST_ENTRY(vdev) link;
+	char name[NICDIAG_NAME_SIZE];
+	enum nicdiag_mode mode;
+	char wanted[RECORD_NAME_SIZE]; /* the name of a port, or of its device; may be empty */
+	struct monitor_config config;
+	LIST_HEAD(, nicdiag_device) devices;
+};
+
+bool nicdiag_forked;
+
+static LIST_HEAD(, vdev) vdevs;
+/* It is recursive, because making or releasing our own port raises that port's events. */
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+static struct vdev *
+find_vdev(const char *name)
+{
+	struct vdev *vdev;
+
+	LIST_FOREACH(vdev, &vdevs, link) {
+		if (strcmp(vdev->name, name) == 0)
+			break;
+	}
+	return vdev;
+}
+
+static struct nicdiag_device *
+find_device(const struct vdev *vdev, const char *name)
+{
+	struct nicdiag_device *device;
+
+	LIST_FOREACH(device, &vdev->devices, link) {
+		if (strcmp(device->name, name) == 0)
+			break;
+	}
+	return device;
+}
 
 static bool
-is_primary(void)
+is_ours(const char *name)
 {
-	return rte_eal_process_type() == RTE_PROC_PRIMARY;
+	return strncmp(name, DRIVER_NAME, strlen(DRIVER_NAME)) == 0;
+}
+
+static bool
+is_called(const struct rte_eth_dev *dev, const char *name)
+{
+	char wanted[HOST_PCI_SIZE], address[HOST_PCI_SIZE];
+
+	if (strcmp(dev->data->name, name) == 0)
+		return true;
+	if (dev->device == NULL)
+		return false;
+	return strcmp(dev->device->name, name) == 0 ||
+	       (host_pci_parse(name, wanted) && host_pci_parse(dev->device->name, address) &&
+		strcmp(wanted, address) == 0);
+}
+
+static struct rte_eth_dev *
+find_port(const char *name)
+{
+	FOR_EACH_PORT(dev) {
+		if (is_called(dev, name))
+			return dev;
+	}
+	return NULL;
+}
+
+/* Whether a --vdev option that EAL has yet to probe is the port @name, or with NULL is any port. */
+static bool
+is_coming(const char *name)
+{
+	struct rte_devargs *option;
+
+	RTE_EAL_DEVARGS_FOREACH("vdev", option) {
+		const char *port = option->args != NULL ? strstr(option->args, "port=") : NULL;
+
+		if (name != NULL ? strcmp(option->name, name) != 0
+				 : strncmp(option->name, "net_", 4) != 0 &&
+					   strncmp(option->name, "eth_", 4) != 0)
+			continue;
+		if (is_ours(option->name) &&
+		    (port == NULL || (port != option->args && port[-1] != ',')))
+			continue;
+		if (rte_eth_dev_allocated(option->name) == NULL)
+			return true;
+	}
+	return false;
+}
+
+/* A port that nicdiag added unasked is not one of the application's. */
+static bool
+application_has_ports(void)
+{
+	FOR_EACH_PORT(dev) {
+		const struct vdev *vdev = find_vdev(dev->data->name);
+
+		if (vdev == NULL || monitor_config_given(&vdev->config, "port"))
+			return true;
+	}
+	return is_coming(NULL);
+}
+
+static int
+add_device(struct vdev *vdev, const char *name, const struct monitor_config *config,
+	   const struct rte_eth_dev *dev, struct util_error *error)
+{
+	struct nicdiag_device *device;
+	int ret = nicdiag_device_open(name, vdev->name, vdev->mode, config, dev, &device, error);
+
+	if (ret == 0)
+		LIST_INSERT_HEAD(&vdev->devices, device, link);
+	return ret;
+}
+
+static void
+add_suffix(char path[PATH_MAX], const char *suffix)
+{
+	size_t length = strlen(path);
+
+	if (length != 0)
+		snprintf(path + length, PATH_MAX - length, ".%s", suffix);
+}
+
+/* Under attach=all, a port's device is named after its bus address, which outlasts a restart. */
+static struct nicdiag_device *
+device_for_port(struct vdev *vdev, const struct rte_eth_dev *dev)
+{
+	const char *address = dev->device != NULL ? dev->device->name : dev->data->name;
+	int room = NICDIAG_NAME_SIZE - 2 - (int)strlen(address);
+	struct monitor_attached_port port;
+	struct monitor_config config;
+	char name[NICDIAG_NAME_SIZE];
+	struct util_error error;
+
+	nicdiag_describe_port(dev, &port);
+	/* The model stands in for any driver's device. A representor shares its uplink's. */
+	if ((!port.net_mlx5 && vdev->config.dev[0] == '\0') || nicdiag_is_bond(dev) ||
+	    is_ours(port.name) || (dev->data->dev_flags & RTE_ETH_DEV_REPRESENTOR) != 0)
+		return NULL;
+	snprintf(name, sizeof(name), "%.*s_%s", RTE_MAX(room, 0), vdev->name, address);
+	if (find_device(vdev, name) == NULL) {
+		config = vdev->config;
+		add_suffix(config.journal, address);
+		add_suffix(config.capture, address);
+		if (add_device(vdev, name, &config, NULL, &error) < 0)
+			NICDIAG_LOG(ERR, "%s: port %u is not monitored: %s", name, port.id,
+				    error.text);
+	}
+	return find_device(vdev, name);
+}
+
+struct search {
+	const char *vdev;
+	uint16_t port_id;
+	const struct rte_memzone *found;
+};
+
+static void
+match_zone(const struct rte_memzone *zone, void *arg)
+{
+	const struct nicdiag_shared *shared = zone->addr;
+	struct search *search = arg;
+
+	if (zone->len >= sizeof(*shared) && zone->len < sizeof(*shared) + RTE_CACHE_LINE_SIZE &&
+	    strncmp(shared->vdev, search->vdev, sizeof(shared->vdev)) == 0 &&
+	    shared->port_id == search->port_id)
+		search->found = zone;
+}
+
+static struct nicdiag_device *
+share_device(struct vdev *vdev, const struct rte_memzone *zone)
+{
+	struct nicdiag_device *device = find_device(vdev, zone->name);
+
+	if (device == NULL && (device = nicdiag_device_share(zone)) != NULL)
+		LIST_INSERT_HEAD(&vdev->devices, device, link);
+	return device;
+}
+
+/* A secondary process gets no arguments, and does as the primary has done. */
+static struct nicdiag_device *
+device_of_primary(struct vdev *vdev, const struct rte_eth_dev *dev)
+{
+	struct search search = {vdev->name, dev->data->port_id};
+
+	rte_memzone_walk(match_zone, &search);
+	return search.found != NULL ? share_device(vdev, search.found) : NULL;
+}
+
+static void
+offer_port(struct vdev *vdev, struct rte_eth_dev *dev)
+{
+	struct nicdiag_device *device = NULL;
+
+	if (nicdiag_is_attached(dev->data->port_id))
+		return;
+	if (!nicdiag_is_primary())
+		device = device_of_primary(vdev, dev);
+	else if (vdev->mode == NICDIAG_EVERY_PORT)
+		device = device_for_port(vdev, dev);
+	else if (vdev->wanted[0] != '\0' && is_called(dev, vdev->wanted))
+		device = LIST_FIRST(&vdev->devices);
+
+	if (device != NULL && device->port_id == NICDIAG_NO_PORT)
+		nicdiag_device_set_port(device, dev);
+	else if (nicdiag_is_primary() && nicdiag_is_bond(dev))
+		nicdiag_attach_bond(dev);
+}
+
+/* Both events come on the thread that probes or closes the port, which is not valid meanwhile. */
+static int
+port_event(uint16_t port_id, enum rte_eth_event_type type, void *arg __rte_unused,
+	   void *result __rte_unused)
+{
+	struct nicdiag_device *device;
+	struct vdev *vdev;
+
+	if (nicdiag_forked)
+		return 0;
+	pthread_mutex_lock(&lock);
+	LIST_FOREACH(vdev, &vdevs, link) {
+		if (type == RTE_ETH_EVENT_NEW)
+			offer_port(vdev, &rte_eth_devices[port_id]);
+		LIST_FOREACH(device, &vdev->devices, link) {
+			if (type == RTE_ETH_EVENT_DESTROY && device->port_id == port_id)
+				nicdiag_device_set_port(device, NULL);
+		}
+	}
+	if (type == RTE_ETH_EVENT_DESTROY)
+		nicdiag_detach(port_id);
+	pthread_mutex_unlock(&lock);
+	return 0;
+}
+
+static void
+note_fork(void)
+{
+	nicdiag_forked = true;
+}
+
+/* The callbacks stay registered: ethdev cannot drop one while it is running. */
+static int
+follow_ports(struct util_error *error)
+{
+	static bool following;
+	int ret;
+
+	if (following)
+		return 0;
+	ret = rte_eth_dev_callback_register(RTE_ETH_ALL, RTE_ETH_EVENT_NEW, port_event, NULL);
+	if (ret == 0)
+		ret = rte_eth_dev_callback_register(RTE_ETH_ALL, RTE_ETH_EVENT_DESTROY, port_event,
+						    NULL);
+	if (ret == 0)
+		ret = -pthread_atfork(NULL, NULL, note_fork);
+	following = ret == 0;
+	return following ? 0 : util_fail(error, -ret, "cannot follow the ports: %s", strerror(-ret));
 }
 
 static int
 parse_arguments(const char *arguments, struct monitor_config *config, struct util_error *error)
 {
-	struct rte_kvargs *list = rte_kvargs_parse(arguments != NULL ? arguments : "", NULL);
+	struct rte_kvargs *list = rte_kvargs_parse(arguments, NULL);
 	int ret = 0;
 
 	if (list == NULL)
 		return util_fail(error, EINVAL, "cannot read the arguments; give KEY=VALUE,...");
-	monitor_config_init(config);
 	for (unsigned int i = 0; i < list->count && ret == 0; i++)
 		ret = monitor_config_set(config, list->pairs[i].key, list->pairs[i].value, error);
 	rte_kvargs_free(list);
+	rte_strlcpy(config->runtime_dir, rte_eal_get_runtime_dir(), sizeof(config->runtime_dir));
 	return ret < 0 ? ret : monitor_config_check(config, error);
 }
 
-static void
-trace_records(void *arg, const struct record *records, unsigned int count)
-{
-	nicdiag_trace(((const struct nicdiag *)arg)->name, records, count);
-}
-
-static bool
-log_line(void *arg, int level, const char *text)
-{
-	/* DPDK's levels are syslog's, plus one. */
-	rte_log((uint32_t)level + 1, nicdiag_logtype, "nicdiag: %s: %s\n",
-		((const struct nicdiag *)arg)->name, text);
-	return true;
-}
-
-static void
-add_info(void *arg, struct util_fields *fields)
-{
-	const struct nicdiag *device = arg;
-
-	fields->text(fields, "port", device->port_mode);
-	fields->number(fields, "port_id", device->port_id);
-}
-
-static bool
-read_port(void *arg, struct monitor_port_stats *stats)
-{
-	const struct nicdiag *device = arg;
-
-	return device->reads_statistics && nicdiag_attach_read(device->port_id, stats);
-}
-
-static void
-tick(void *arg, struct monitor *monitor)
-{
-	struct nicdiag *device = arg;
-
-	nicdiag_xstats_refresh(device->shared, monitor);
-	nicdiag_attach_renew(device);
-}
-
-/* Finds the port of attach=, which also tells the default of dev=. */
 static int
-find_attached_port(struct nicdiag *device, struct monitor_config *config, struct util_error *error)
+refuse_missing_port(const char *name, struct util_error *error)
 {
-	const struct rte_device *parent;
-	char pci[HOST_PCI_SIZE];
-	int ret = nicdiag_attach_find(config->attach, error);
+	char names[sizeof(error->text)] = "";
 
-	if (ret < 0)
-		return ret;
-	device->port_id = (uint16_t)ret;
-	parent = rte_eth_devices[device->port_id].device;
-	device->port_mode = "attach";
-	device->shared->attached = true;
-	if (parent == NULL || parent->driver == NULL)
-		return 0;
-	device->reads_statistics = strncmp(parent->driver->name, "mlx5", strlen("mlx5")) == 0;
-	if (config->dev[0] == '\0' && host_pci_parse(parent->name, pci))
-		rte_strlcpy(config->dev, pci, sizeof(config->dev));
-	return 0;
-}
+	FOR_EACH_PORT(dev) {
+		size_t used = strlen(names);
 
-static int
-open_monitor(struct nicdiag *device, struct monitor_config *config, struct util_error *error)
-{
-	const struct monitor_callbacks callbacks = {
-		.name = device->name,
-		.dpdk_version = rte_version(),
-		.polls = rte_service_lcore_count() > 0,
-		.cycles = rte_get_tsc_cycles,
-		.ns_per_cycle = (double)NS_PER_SEC / (double)rte_get_tsc_hz(),
-		.start_thread = nicdiag_control_thread,
-		.trace = trace_records,
-		.log = log_line,
-		.tick = tick,
-		.arg = device,
-		.info = add_info,
-		.read_port = read_port,
-		.release = free,
-	};
-	struct monitor_attached_port port = {device->port_id, .net_mlx5 = device->reads_statistics};
-
-	rte_strlcpy(config->runtime_dir, rte_eal_get_runtime_dir(), sizeof(config->runtime_dir));
-	rte_strlcpy(port.name, config->attach, sizeof(port.name));
-	return monitor_open(config, &callbacks, device->shared->attached ? &port : NULL,
-			    &device->monitor, error);
-}
-
-/* Releases all but the port itself. A secondary process leaves the shared state alone. */
-static void
-destroy(struct nicdiag *device)
-{
-	nicdiag_detach(device);
-	if (device->has_data_port)
-		nicdiag_port_close(&rte_eth_devices[device->port_id]);
-	if (device->monitor != NULL) {
-		monitor_close(device->monitor);
-		nicdiag_service_stop(device);
+		snprintf(names + used, sizeof(names) - used, "%s%s", used > 0 ? ", " : "",
+			 dev->data->name);
 	}
-	if (is_primary())
-		rte_memzone_free(device->zone);
-	if (device->monitor != NULL)
-		monitor_drop(device->monitor);
-	else
-		free(device);
+	return util_fail(error, ENODEV,
+			 "attach=%s names no port; the ports probed so far are: %s. "
+			 "For a port that is plugged later, add wait=1",
+			 name, names[0] != '\0' ? names : "none");
 }
 
 static int
-close_port(struct rte_eth_dev *dev)
+open_for_named_port(struct vdev *vdev, struct util_error *error)
 {
-	struct nicdiag *device = nicdiag_registry_take(dev->data->name);
+	struct monitor_config *config = &vdev->config;
+	const struct rte_eth_dev *dev = find_port(config->attach);
+	const struct nicdiag_device *other;
+	struct monitor_attached_port port;
 
-	if (device != NULL)
-		destroy(device);
-	return 0;
-}
-
-static int
-create_port(struct nicdiag *device, struct rte_vdev_device *vdev, struct util_error *error)
-{
-	struct rte_eth_dev *dev = rte_eth_vdev_allocate(vdev, 0);
-	struct eth_dev_ops *ops;
-	int ret;
-
-	if (dev == NULL)
-		return util_fail(error, ENOSPC, "cannot allocate a port");
-	device->port_id = dev->data->port_id;
-	ops = &port_ops[device->port_id];
-	if (strcmp(device->port_mode, "data") == 0) {
-		ret = nicdiag_port_init(dev, device->monitor, ops, error);
-		device->shared->data_port = device->has_data_port = ret == 0;
-	} else {
-		ret = nicdiag_diag_init(dev, ops, error);
+	vdev->mode = NICDIAG_NAMED_PORT;
+	rte_strlcpy(vdev->wanted, config->attach, sizeof(vdev->wanted));
+	if (dev == NULL && !config->wait && !is_coming(config->attach))
+		return refuse_missing_port(config->attach, error);
+	if (dev != NULL && (other = nicdiag_attach_enter(dev->data->port_id)) != NULL) {
+		util_fail(error, EBUSY, "port %u already carries the xstats of %s",
+			  dev->data->port_id, other->name);
+		nicdiag_attach_leave(dev->data->port_id);
+		return -EBUSY;
 	}
-	ops->dev_close = close_port;
-	dev->dev_ops = ops;
-	return ret;
+	if (dev != NULL)
+		nicdiag_describe_port(dev, &port);
+	config->device_from_port =
+		config->dev[0] == '\0' &&
+		(dev != NULL ? port.device[0] != '\0' : !is_coming(config->attach));
+	return add_device(vdev, vdev->name, config, dev, error);
+}
+
+/* Adding a port would change which ports the application uses, so we join the device's own. */
+static int
+open_for_same_device(struct vdev *vdev, struct util_error *error)
+{
+	const struct rte_eth_dev *dev = NULL;
+	struct host_device function;
+
+	vdev->mode = NICDIAG_SAME_DEVICE;
+	if (strcmp(vdev->config.dev, "model") != 0 &&
+	    host_device_find(vdev->config.dev, &function, error) == 0) {
+		rte_strlcpy(vdev->wanted,
+			    function.subfunction[0] != '\0' ? function.subfunction : function.pci,
+			    sizeof(vdev->wanted));
+		dev = find_port(vdev->wanted);
+	}
+	if (dev != NULL && nicdiag_is_attached(dev->data->port_id))
+		dev = NULL;
+	return add_device(vdev, vdev->name, &vdev->config, dev, error);
 }
 
 static int
-probe_primary(struct nicdiag *device, struct rte_vdev_device *vdev, struct util_error *error)
+probe_primary(struct vdev *vdev, struct rte_vdev_device *bus_device, struct util_error *error)
 {
-	struct monitor_config config;
-	int ret = parse_arguments(rte_vdev_device_args(vdev), &config, error);
+	struct monitor_config *config = &vdev->config;
+	int ret = parse_arguments(rte_vdev_device_args(bus_device) ?: "", config, error);
 
 	if (ret < 0)
 		return ret;
-	device->zone = rte_memzone_reserve(device->name, sizeof(*device->shared), SOCKET_ID_ANY, 0);
-	if (device->zone == NULL)
-		return util_fail(error, rte_errno, "cannot reserve memory for the xstats: %s",
-				 rte_strerror(rte_errno));
-	device->shared = memset(device->zone->addr, 0, sizeof(*device->shared));
-
-	device->port_mode = config.port == MONITOR_PORT_DATA ? "data" : "diag";
-	if (config.attach[0] != '\0')
-		ret = find_attached_port(device, &config, error);
-	if (ret == 0)
-		ret = open_monitor(device, &config, error);
-	if (ret == 0)
-		ret = nicdiag_service_start(device, error);
-	if (ret == 0 && !device->shared->attached)
-		ret = create_port(device, vdev, error);
-	if (ret < 0)
-		return ret;
-	device->shared->port_id = device->port_id;
-	nicdiag_xstats_declare(device);
-	return 0;
-}
-
-static int
-probe_secondary(struct nicdiag *device, struct rte_vdev_device *vdev, struct util_error *error)
-{
-	struct rte_eth_dev *dev;
-
-	device->zone = rte_memzone_lookup(device->name);
-	if (device->zone == NULL)
-		return util_fail(error, ENODEV, "the primary process has no such device");
-	device->shared = device->zone->addr;
-	device->port_id = device->shared->port_id;
-	if (device->shared->attached) {
-		if (!rte_eth_dev_is_valid_port(device->port_id))
-			return util_fail(error, ENODEV, "port %u is not probed in this process",
-					 device->port_id);
+	if (strcmp(config->attach, "all") == 0) {
+		vdev->mode = NICDIAG_EVERY_PORT;
+		config->device_from_port = config->dev[0] == '\0';
 		return 0;
 	}
-	dev = rte_eth_dev_attach_secondary(device->name);
-	if (dev == NULL)
-		return util_fail(error, ENODEV, "the primary process has no such port");
-	nicdiag_diag_init_secondary(dev, &port_ops[device->port_id]);
-	if (device->shared->data_port)
-		nicdiag_port_init_secondary(&port_ops[device->port_id]);
-	port_ops[device->port_id].dev_close = close_port;
-	dev->dev_ops = &port_ops[device->port_id];
-	dev->device = &vdev->device;
-	return 0;
-}
-
-/* Our own port in this process, or NULL. */
-static struct rte_eth_dev *
-own_port(const struct rte_vdev_device *vdev)
-{
-	struct rte_eth_dev *dev = rte_eth_dev_allocated(rte_vdev_device_name(vdev));
-
-	return dev != NULL && dev->device == &vdev->device ? dev : NULL;
+	if (config->attach[0] != '\0')
+		return open_for_named_port(vdev, error);
+	if (!monitor_config_given(config, "port") && application_has_ports())
+		return open_for_same_device(vdev, error);
+	vdev->mode = config->port == MONITOR_PORT_DATA ? NICDIAG_DATA_PORT : NICDIAG_DIAG_PORT;
+	ret = add_device(vdev, vdev->name, config, NULL, error);
+	return ret < 0 ? ret
+		       : nicdiag_own_port_create(LIST_FIRST(&vdev->devices), bus_device, error);
 }
 
 static int
-create(struct rte_vdev_device *vdev, struct util_error *error)
+probe_secondary(struct vdev *vdev, struct rte_vdev_device *bus_device, struct util_error *error)
 {
-	const char *name = rte_vdev_device_name(vdev);
-	struct nicdiag *device;
-	int ret;
+	const struct rte_memzone *zone = rte_memzone_lookup(vdev->name);
+	struct nicdiag_device *device = zone != NULL ? share_device(vdev, zone) : NULL;
 
+	if (device == NULL ||
+	    (device->mode != NICDIAG_DIAG_PORT && device->mode != NICDIAG_DATA_PORT))
+		return 0;
+	return nicdiag_own_port_create(device, bus_device, error);
+}
+
+static void
+destroy(struct vdev *vdev)
+{
+	struct nicdiag_device *device;
+
+	LIST_REMOVE(vdev, link);
+	while ((device = LIST_FIRST(&vdev->devices)) != NULL) {
+		LIST_REMOVE(device, link);
+		nicdiag_device_close(device);
+	}
+	free(vdev);
+	/* Only bonds can still have our callbacks. */
+	for (uint16_t id = 0; LIST_EMPTY(&vdevs) && id < RTE_MAX_ETHPORTS; id++)
+		nicdiag_detach(id);
+}
+
+static int
+create(struct rte_vdev_device *bus_device, struct util_error *error)
+{
+	const char *name = rte_vdev_device_name(bus_device);
+	int ret = follow_ports(error);
+	struct vdev *vdev;
+
+	if (ret < 0)
+		return ret;
 	/* It becomes part of a file's name. */
 	if (strlen(name) >= NICDIAG_NAME_SIZE || name[strspn(name, NAME_CHARACTERS)] != '\0')
 		return util_fail(error, EINVAL,
 				 "the name must be at most %d letters, digits and _-.:",
 				 NICDIAG_NAME_SIZE - 1);
-	device = calloc(1, sizeof(*device));
-	if (device == NULL)
+	vdev = calloc(1, sizeof(*vdev));
+	if (vdev == NULL)
 		return util_fail(error, ENOMEM, "cannot allocate the device");
-	rte_strlcpy(device->name, name, sizeof(device->name));
+	rte_strlcpy(vdev->name, name, sizeof(vdev->name));
+	monitor_config_init(&vdev->config);
+	LIST_INSERT_HEAD(&vdevs, vdev, link);
+	ret = nicdiag_is_primary() ? probe_primary(vdev, bus_device, error)
+				   : probe_secondary(vdev, bus_device, error);
+	if (ret < 0) {
+		destroy(vdev);
+		return ret;
+	}
+	FOR_EACH_PORT(dev)
+		offer_port(vdev, dev);
+	return 0;
+}
 
-	ret = is_primary() ? probe_primary(device, vdev, error)
-			   : probe_secondary(device, vdev, error);
-	if (ret == 0)
-		ret = nicdiag_attach(device, error);
-	if (ret == 0)
-		ret = nicdiag_registry_add(device, error);
-	if (ret < 0)
-		destroy(device);
-	return ret;
+/* It looks at the text, since it must also be right when the other arguments are not. */
+static bool
+attaches_all(const char *arguments)
+{
+	const char *found = arguments != NULL ? strstr(arguments, "attach=all") : NULL;
+
+	return found != NULL && strchr(",", found[strlen("attach=all")]) != NULL;
 }
 
 int
-nicdiag_probe(struct rte_vdev_device *vdev)
+nicdiag_probe(struct rte_vdev_device *bus_device)
 {
 	struct util_error error;
-	int ret = create(vdev, &error);
-	struct rte_eth_dev *dev = own_port(vdev);
+	int ret;
 
+	if (nicdiag_forked) {
+		ret = util_fail(&error, ENOTSUP, "nicdiag cannot run in a child of its process");
+	} else {
+		pthread_mutex_lock(&lock);
+		ret = create(bus_device, &error);
+		pthread_mutex_unlock(&lock);
+	}
 	if (ret < 0)
-		NICDIAG_LOG(ERR, "%s: %s", rte_vdev_device_name(vdev), error.text);
-	if (dev != NULL && ret < 0)
-		rte_eth_dev_release_port(dev);
-	else if (dev != NULL)
-		rte_eth_dev_probing_finish(dev);
-	return ret;
+		NICDIAG_LOG(ERR, "%s: %s", rte_vdev_device_name(bus_device), error.text);
+	/* A fleet shares that option, so nothing about it may keep an application from starting. */
+	return attaches_all(rte_vdev_device_args(bus_device)) ? 0 : ret;
+}
+
+static void
+destroy_by_name(const char *name)
+{
+	struct vdev *vdev;
+
+	if (nicdiag_forked)
+		return;
+	pthread_mutex_lock(&lock);
+	vdev = find_vdev(name);
+	if (vdev != NULL)
+		destroy(vdev);
+	pthread_mutex_unlock(&lock);
 }
 
 int
-nicdiag_remove(struct rte_vdev_device *vdev)
+nicdiag_close_own_port(struct rte_eth_dev *dev)
 {
-	struct nicdiag *device = nicdiag_registry_take(rte_vdev_device_name(vdev));
-	struct rte_eth_dev *dev = own_port(vdev);
+	destroy_by_name(dev->data->name);
+	return 0;
+}
 
-	if (device != NULL)
-		destroy(device);
+int
+nicdiag_remove(struct rte_vdev_device *bus_device)
+{
+	struct rte_eth_dev *dev;
+
+	/* The port may be in memory that a forked child shares with its parent. */
+	if (nicdiag_forked)
+		return 0;
+	dev = nicdiag_own_port(bus_device);
+	destroy_by_name(rte_vdev_device_name(bus_device));
 	if (dev != NULL)
 		rte_eth_dev_release_port(dev);
 	return 0;

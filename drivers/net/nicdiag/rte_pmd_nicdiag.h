@@ -35,7 +35,8 @@ struct rte_pmd_nicdiag;
  * Open a device by name.
  *
  * @param name
- *   The virtual device's, such as "net_nicdiag0", or NULL for the only one.
+ *   A name from /nicdiag/list, such as "net_nicdiag0"; the attached port's name or number; or NULL
+ *   for the only device.
  * @return
  *   A handle, or NULL with rte_errno set to ENODEV, ENOTUNIQ or ENOMEM.
  */
@@ -179,7 +180,12 @@ struct rte_pmd_nicdiag_record {
 	uint32_t flushes; /**< Folded under a QP error so far. */
 	uint8_t approximate; /**< The time is. */
 	uint8_t model; /**< The device is the model. */
-	uint8_t reserved[62];
+	uint8_t level; /**< syslog's: 3 is an error, and less is worse. */
+	uint8_t has_wr_id;
+	int32_t port_id; /**< DPDK's port and queue, of a QP error or a recovery. */
+	int32_t queue_id;
+	uint64_t wr_id; /**< Of the work request that failed, if has_wr_id is 1. */
+	uint8_t reserved[40];
 	char text[1024]; /**< The message, or one line about the record; printable ASCII. */
 };
 
@@ -198,7 +204,7 @@ __rte_experimental int rte_pmd_nicdiag_read(struct rte_pmd_nicdiag *handle,
 					    struct rte_pmd_nicdiag_cursor *cursor,
 					    struct rte_pmd_nicdiag_record *records, uint16_t count);
 
-/** Runs on nicdiag's event thread, whose other work waits for it. */
+/** Runs on one of nicdiag's threads, which has a stack of 1 MiB. Later records wait for it. */
 typedef void (*rte_pmd_nicdiag_callback)(const struct rte_pmd_nicdiag_record *record, void *arg);
 
 /**
@@ -208,10 +214,54 @@ typedef void (*rte_pmd_nicdiag_callback)(const struct rte_pmd_nicdiag_record *re
  * @param callback
  *   NULL for none.
  * @return
- *   0, or -ENOSPC if eight other handles have one.
+ *   0, or -ENOSPC if the device has eight other callbacks.
  */
 __rte_experimental int rte_pmd_nicdiag_set_callback(struct rte_pmd_nicdiag *handle,
 						    rte_pmd_nicdiag_callback callback, void *arg);
+
+/** The cause of a fault, with its evidence and the next step. All text is printable ASCII. */
+struct rte_pmd_nicdiag_diagnosis {
+	const char *cause; /**< Such as "link_errors". The names stay valid for ever. */
+	const char *where; /**< Who must act: application, host, nic, link, fabric or peer. */
+	const char *confidence; /**< "certain", "likely" or "possible". */
+	uint64_t since_ns; /**< When it began, on the wall clock. */
+	int64_t qpn; /**< The first queue that failed, or -1. */
+	uint32_t id; /**< The same when it begins and when it ends. */
+	uint8_t level; /**< syslog's: 3 is an error, and less is worse. */
+	uint8_t active; /**< 1 while it holds. */
+	uint8_t reserved[82];
+	char host[64]; /**< The one at fault, or "" if that is not known. */
+	char device[64];
+	char summary[1024];
+	char evidence[1024];
+	char effects[1024]; /**< What else it explains, or "". */
+	char action[1024];
+};
+
+/**
+ * Copy the active diagnoses, the gravest first.
+ *
+ * @return
+ *   How many are active. If that is more than @p count, only the first @p count were copied.
+ */
+__rte_experimental int rte_pmd_nicdiag_diagnoses(struct rte_pmd_nicdiag *handle,
+						 struct rte_pmd_nicdiag_diagnosis *diagnoses,
+						 uint16_t count);
+
+/** Runs as an rte_pmd_nicdiag_callback does. */
+typedef void (*rte_pmd_nicdiag_diagnosis_callback)(
+	const struct rte_pmd_nicdiag_diagnosis *diagnosis, void *arg);
+
+/**
+ * Set the function that is called when a diagnosis begins, becomes graver or ends. To miss none,
+ * set it and then call rte_pmd_nicdiag_diagnoses() for those that have begun already.
+ *
+ * @return
+ *   As rte_pmd_nicdiag_set_callback().
+ */
+__rte_experimental int
+rte_pmd_nicdiag_set_diagnosis_callback(struct rte_pmd_nicdiag *handle,
+				       rte_pmd_nicdiag_diagnosis_callback callback, void *arg);
 
 #ifdef __cplusplus
 }

@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The port of port=diag. It carries xstats and touches no device, yet accepts whatever an
- * application does to each of its ports, so that nobody's start-up fails on it.
+ * Our own ports. That of port=data is in port/. That of port=diag carries xstats and touches no
+ * device, yet accepts whatever an application does to a port, so that nobody's start-up fails on it.
  */
 
 #include <errno.h>
 
+#include <ethdev_vdev.h>
 #include <rte_malloc.h>
 
 #include "nicdiag.h"
+#include "nicdiag_port.h"
 
 /* Applications take the lowest limit over all their ports. */
 #define MAX_PACKET_BYTES UINT16_MAX
@@ -115,8 +117,8 @@ reset_stats(struct rte_eth_dev *dev)
 	return 0;
 }
 
-int
-nicdiag_diag_init(struct rte_eth_dev *dev, struct eth_dev_ops *ops, struct util_error *error)
+static int
+init_diag(struct rte_eth_dev *dev, struct eth_dev_ops *ops, struct util_error *error)
 {
 	struct rte_eth_dev_data *data = dev->data;
 
@@ -151,8 +153,9 @@ nicdiag_diag_init(struct rte_eth_dev *dev, struct eth_dev_ops *ops, struct util_
 	return 0;
 }
 
-void
-nicdiag_diag_init_secondary(struct rte_eth_dev *dev, struct eth_dev_ops *ops)
+/* A secondary process can only read either kind of port. */
+static void
+init_secondary(struct rte_eth_dev *dev, struct eth_dev_ops *ops)
 {
 	*ops = (struct eth_dev_ops){
 		.dev_infos_get = get_info,
@@ -162,4 +165,47 @@ nicdiag_diag_init_secondary(struct rte_eth_dev *dev, struct eth_dev_ops *ops)
 	};
 	dev->rx_pkt_burst = receive_nothing;
 	dev->tx_pkt_burst = receive_nothing;
+}
+
+int
+nicdiag_own_port_create(struct nicdiag_device *device, struct rte_vdev_device *bus_device,
+			struct util_error *error)
+{
+	/* They are static, since another thread may be inside one when its port goes. */
+	static struct eth_dev_ops all_ops[RTE_MAX_ETHPORTS];
+	bool data = device->mode == NICDIAG_DATA_PORT;
+	struct rte_eth_dev *dev = nicdiag_is_primary() ? rte_eth_vdev_allocate(bus_device, 0)
+						       : rte_eth_dev_attach_secondary(device->name);
+	struct eth_dev_ops *ops;
+	int ret = 0;
+
+	if (dev == NULL)
+		return util_fail(error, ENOSPC, "cannot allocate a port");
+	ops = &all_ops[dev->data->port_id];
+	if (nicdiag_is_primary()) {
+		ret = data ? nicdiag_port_init(dev, device->monitor, ops, error)
+			   : init_diag(dev, ops, error);
+	} else {
+		dev->device = &bus_device->device;
+		init_secondary(dev, ops);
+		if (data)
+			nicdiag_port_init_secondary(ops);
+	}
+	if (ret < 0) {
+		rte_eth_dev_release_port(dev);
+		return ret;
+	}
+	ops->dev_close = nicdiag_close_own_port;
+	dev->dev_ops = ops;
+	nicdiag_device_set_port(device, dev);
+	rte_eth_dev_probing_finish(dev);
+	return 0;
+}
+
+struct rte_eth_dev *
+nicdiag_own_port(const struct rte_vdev_device *bus_device)
+{
+	struct rte_eth_dev *dev = rte_eth_dev_allocated(rte_vdev_device_name(bus_device));
+
+	return dev != NULL && dev->device == &bus_device->device ? dev : NULL;
 }
