@@ -3,11 +3,14 @@
 """The C API, in an application of our own. The checks are in programs/."""
 
 import os
+import re
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+from plugin import until
 
 OWN_PORT = ["net_nicdiag0,dev=model,scenario={scenario}"]
 ATTACHED = ["net_null0", OWN_PORT[0] + ",attach=net_null0"]
@@ -24,6 +27,11 @@ def check(program, tmp_path):
     return start
 
 
+def show(tool, app):
+    return subprocess.run([tool, "show", app.journal()], check=True, capture_output=True,
+                          text=True).stdout
+
+
 def passes(app):
     app.quit()
     assert "[  PASSED  ] 1 test(s)" in app.output
@@ -33,6 +41,9 @@ def passes(app):
     "a_million_errors_add_up",
     "xstats_by_id_match_the_list",
     "each_kind_of_report_is_read_back",
+    "a_diagnosis_is_read_and_called_back",
+    "the_shared_service_lcore_can_be_stopped",
+    "an_unread_standard_error_blocks_nobody",
     "a_callers_gaudi_fifo_is_watched_and_unwatched",
     "a_handle_outlives_its_device",
     "a_callback_that_hangs_stops_neither_delivery_nor_exit",
@@ -50,9 +61,57 @@ def test_on_an_attached_port(check, name):
 def test_an_exit_without_cleanup_still_closes_the_device(check, tool):
     app = check("exit_without_cleanup")
     app.quit()
-    shown = subprocess.run([tool, "show", app.journal()], check=True, capture_output=True,
-                           text=True).stdout
+    shown = show(tool, app)
     assert "remote_op" in shown and "closed" in shown.splitlines()[-1]
+
+
+@pytest.mark.slow
+def test_the_end_of_a_diagnosis_is_called_back(check):
+    app = check("a_diagnosis_is_read_and_called_back", "to its end", service=False)
+    app.expect("PASSED", timeout=180)
+    passes(app)
+
+
+def test_a_program_built_on_the_released_header_runs(program):
+    app = program("test/system/released", vdevs=[OWN_PORT[0].format(scenario=os.devnull)],
+                  lcores=1, service=False)
+    app.quit()
+    assert re.search(r"(?m)^qp_error remote_op requester qpn=77 status=11 vendor=137 model=1: \w",
+                     app.output)
+
+
+@pytest.mark.parametrize("name", [
+    "exit_in_a_handler_on_the_service_lcore", "exit_in_a_handler_during_an_xstats_read"])
+def test_exit_in_a_signal_handler_ends_and_closes_the_journal(check, tool, name):
+    app = check(name)
+    app.quit()
+    assert "closed" in show(tool, app).splitlines()[-1]
+
+
+@pytest.mark.parametrize("vdevs", [OWN_PORT, ATTACHED, [OWN_PORT[0] + ",port=data"]],
+                         ids=["diag", "attached", "data"])
+def test_a_child_can_call_rte_exit(check, vdevs):
+    """With a service core the child would wait for that, with the plugin or without."""
+    passes(check("a_child_can_call_rte_exit", vdevs=vdevs, service=False))
+
+
+def test_a_helper_that_outlives_the_application_holds_nothing(check, tmp_path):
+    vdevs = [OWN_PORT[0] + f",journal={tmp_path}/journal,capture={tmp_path}/capture"]
+    first = check("leave_a_helper_behind", vdevs=vdevs, service=False)
+    first.expect("forked")
+    pid = first.process.pid
+    helper = Path("/proc", Path(f"/proc/{pid}/task/{pid}/children").read_text().strip())
+    first.process.kill()
+    first.process.wait()
+    held = [os.readlink(path) for path in helper.glob("fd/*")]
+    assert held and not [path for path in held if str(tmp_path) in path or "inotify" in path]
+    assert str(tmp_path) not in (helper / "maps").read_text()
+    passes(check("xstats_by_id_match_the_list", vdevs=vdevs, service=False))
+
+
+def test_after_daemon_a_reader_sees_that_monitoring_has_stopped(check):
+    app = check("a_daemon_is_not_called_healthy", service=False)
+    until(lambda: "seen to have stopped" in app.output, lambda: app.output)
 
 
 def test_a_thousand_plugs_under_ten_telemetry_clients(check):

@@ -5,10 +5,9 @@
 import json
 import re
 import subprocess
-import time
 
 import pytest
-from plugin import read_trace, trace_options, until
+from plugin import PATIENCE, read_trace, trace_options, until
 
 LONG = "0123456789" * 51
 EVIDENCE = f"""
@@ -34,7 +33,7 @@ def test_the_three_outputs_agree(testpmd, tmp_path, service, access):
                   eal=trace_options(tmp_path))
     device = app.device()
     xstats = device.wait_xstats(fw_trace_messages=1008, qp_errors=2, qp_errors_flushed=5,
-                                device_events=1, fw_health_syndrome=7)
+                                device_events=1, fw_health_syndrome=7, diagnosed_nic_errors=1)
     assert device.info()["service"] == ("lcore" if service else "thread")
     assert app.xstats() == xstats
     assert {name: value for name, value in xstats.items() if name.startswith("qp_errors_")
@@ -53,12 +52,14 @@ def test_the_three_outputs_agree(testpmd, tmp_path, service, access):
     app.quit()
 
     events = {event["seq"]: event for event in read_trace(tmp_path)}
-    traced = [record for record in records if record["kind"] not in ("counter", "notice")]
-    assert {record["kind"] for record in traced} >= {"fw", "qp_error", "event", "health", "tracer"}
+    traced = [record for record in records if record["kind"] not in ("reading", "notice")
+              and (record["kind"] != "counter" or record["seq"] in events)]
+    assert {record["kind"] for record in traced} >= {
+        "fw", "qp_error", "event", "health", "tracer", "diagnosis"}
     for record in traced:
         event = events[record["seq"]]
         own = {name: value for name, value in event.items()
-               if name not in ("cpu_id", "name") and value != -1}
+               if name not in ("cpu_id", "name", "counter") and value != -1}
         assert own == {name: record.get(name) for name in own}
         assert record["model"] == 1
     assert [seq for seq in events if seq <= records[-1]["seq"]] == [r["seq"] for r in traced]
@@ -175,10 +176,9 @@ def test_messages_have_wall_clock_time_and_drift_is_tracked(testpmd, drift):
     ppm = {"0": 0, "5000": 5000, "5000 slow": -5000}[drift]
     until(lambda: abs(int(device.info().get("clock_drift_ppb", 10**9)) / 1000 - ppm) < 200,
           device.info)
-    before = time.time_ns()
     device.model("trace 1", "trace 1 unreliable")
-    after = time.time_ns()
     device.wait_xstats(fw_trace_messages=2)
     exact, unreliable = device.records("traces")
-    assert before - 5e6 < exact["time_ns"] < after + 5e6
+    # The device's clock is 1,000 s off, so only a converted time can be near the arrival's.
+    assert abs(exact["time_ns"] - unreliable["time_ns"]) < PATIENCE * 1e9
     assert (exact["approximate"], unreliable["approximate"]) == (0, 1)

@@ -71,10 +71,31 @@ foreach name : ['librte_net_nicdiag.so', 'librte_net_nicdiag.so.' + abi]
             pointing_to: pmd_dir.replace(dpdk_libdir + '/', '') / name)
 endforeach
 install_headers('rte_pmd_nicdiag.h')
-# Beside DPDK's, since pkg-config may not search the prefix's own directory.
-import('pkgconfig').generate(name: 'libdpdk-nicdiag', install_dir: dpdk_libdir / 'pkgconfig',
+
+# For a static application, all the code becomes one object, in which only the API is global.
+driver_archive = static_library('nicdiag_driver',
+        objects: plugin.extract_all_objects(recursive: false))
+merged = custom_target('merged', input: [driver_archive, lib_archives], output: 'merged.o',
+        command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@',
+                '-Wl,--whole-archive', '@INPUT0@',
+                '-Wl,--no-whole-archive,--start-group', '@INPUT@', '-Wl,--end-group'])
+localized = custom_target('localized', input: merged, output: 'rte_net_nicdiag.o',
+        command: [find_program('objcopy'), '--wildcard', '--keep-global-symbol=rte_pmd_nicdiag_*',
+                '@INPUT@', '@OUTPUT@'])
+static_plugin = static_library('rte_net_nicdiag', localized, link_language: 'c',
+        install: true, install_dir: dpdk_libdir)
+
+# Beside DPDK's, since pkg-config may not search the prefix's own directory. As with DPDK's, there
+# are two files, so that with --static the archive comes first and the shared library is not needed.
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(name: 'libdpdk-nicdiag-libs', install_dir: dpdk_libdir / 'pkgconfig',
+        description: 'Internal to libdpdk-nicdiag',
+        libraries: ['-Wl,--as-needed', '-lrte_net_nicdiag'])
+pkgconfig.generate(name: 'libdpdk-nicdiag', install_dir: dpdk_libdir / 'pkgconfig',
         description: 'Firmware traces, queue errors and counters of RDMA NICs, for DPDK',
-        requires: ['libdpdk', 'libibverbs'], libraries: ['-lrte_net_nicdiag'])
+        requires: ['libdpdk', 'libibverbs', 'libdpdk-nicdiag-libs'],
+        libraries_private: ['-Wl,--whole-archive,-l:librte_net_nicdiag.a,--no-whole-archive',
+                '-lmlx5', '-libverbs', '-lmnl', '-ltracefs', '-ltraceevent', '-lxxhash'])
 
 plugin_dep = declare_dependency(link_with: plugin, include_directories: include_directories('.'),
         compile_args: '-DALLOW_EXPERIMENTAL_API', dependencies: dpdk)

@@ -10,12 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <ethdev_driver.h>
-#include <infiniband/verbs.h>
 #include <rte_dev.h>
-#include <rte_pmd_nicdiag.h>
 
 #include "checks.h"
+#include "prm.h"
 
 /* Programs built against an earlier release have these compiled in. */
 _Static_assert(sizeof(struct rte_pmd_nicdiag_record) == 1176 &&
@@ -24,19 +22,13 @@ _Static_assert(sizeof(struct rte_pmd_nicdiag_record) == 1176 &&
 		       sizeof(struct rte_pmd_nicdiag_cursor) == 128 &&
 		       RTE_PMD_NICDIAG_SIDE_RESPONDER == 2 && RTE_PMD_NICDIAG_OBJECT_XRQ == 7,
 	       "the ABI has changed");
-#include "prm.h"
 
 #define REPORTERS 4
 #define REPORTS_EACH 250000
 #define MAX_XSTATS 256
-#define PATIENCE_MS 60000
-
-#define WAIT_FOR(condition) \
-	for (int waited = 0; !(condition); usleep(1000)) \
-	assert_true(waited++ < PATIENCE_MS)
 
 const char *check_argument;
-static struct rte_pmd_nicdiag *diag;
+struct rte_pmd_nicdiag *diag;
 
 uint64_t
 xstat(uint16_t port, const char *name)
@@ -48,10 +40,10 @@ xstat(uint16_t port, const char *name)
 	return value;
 }
 
-static int
+int
 report(enum ibv_wc_status status, uint32_t qpn)
 {
-	struct ibv_wc wc = {.status = status, .qp_num = qpn, .vendor_err = 0x81};
+	struct ibv_wc wc = {.status = status, .qp_num = qpn, .vendor_err = 0x81, .wr_id = 99};
 
 	return rte_pmd_nicdiag_report_wc(diag, &wc, RTE_PMD_NICDIAG_SIDE_UNKNOWN);
 }
@@ -109,7 +101,6 @@ xstats_by_id_match_the_list(void **state __rte_unused)
 	assert_int_equal(xstat(0, "qp_errors_local_length"), 0);
 }
 
-/* As net_mlx5 does in rte_flow_isolate(). */
 static void
 xstats_return_after_the_driver_replaces_its_callbacks(void **state __rte_unused)
 {
@@ -162,12 +153,47 @@ each_kind_of_report_is_read_back(void **state __rte_unused)
 	assert_int_equal(found, 3);
 	assert_string_equal(errors[0].cause, "retry_exceeded");
 	assert_true(errors[0].flushes == 1 && errors[0].vendor_syndrome == 0x81 && errors[0].model);
+	assert_true(errors[0].level == 3 && errors[0].has_wr_id && errors[0].wr_id == 99);
+	assert_true(errors[0].port_id == -1 && errors[0].queue_id == -1 && !errors[1].has_wr_id);
 	assert_string_equal(errors[1].side, "responder");
 	assert_true(errors[1].syndrome == 4 && errors[1].qpn == 2);
 	assert_string_equal(errors[2].cause, "queue_fatal");
 	assert_true(errors[2].syndrome == -1 && errors[2].qpn == 3 && errors[2].ticks == -1);
 	if (rte_pmd_nicdiag_read(diag, &cursor, records + count, 1) == 1)
 		assert_true(records[count].seq > records[count - 1].seq);
+}
+
+static struct rte_pmd_nicdiag_diagnosis began, ended;
+
+static void
+note_diagnosis(const struct rte_pmd_nicdiag_diagnosis *diagnosis, void *arg)
+{
+	*(diagnosis->active ? &began : &ended) = *diagnosis;
+	++*(atomic_int *)arg;
+}
+
+/* With an argument it also waits for the end, which takes as long as a scrape needs. */
+static void
+a_diagnosis_is_read_and_called_back(void **state __rte_unused)
+{
+	struct rte_pmd_nicdiag_diagnosis active;
+	static atomic_int calls;
+
+	assert_int_equal(rte_pmd_nicdiag_set_diagnosis_callback(diag, note_diagnosis, &calls), 0);
+	assert_int_equal(rte_pmd_nicdiag_diagnoses(diag, &active, 1), 0);
+	report(IBV_WC_RETRY_EXC_ERR, 5);
+	WAIT_FOR(atomic_load(&calls) == 1 && rte_pmd_nicdiag_diagnoses(diag, NULL, 0) == 1);
+	assert_int_equal(rte_pmd_nicdiag_diagnoses(diag, &active, 1), 1);
+	assert_string_equal(active.cause, "peer_unreachable");
+	assert_true(active.active && active.level == 3 && active.qpn == 5 && active.since_ns > 0);
+	assert_true(active.summary[0] != '\0' && active.action[0] != '\0');
+	assert_true(began.id == active.id && strcmp(began.where, active.where) == 0);
+	if (check_argument == NULL)
+		return;
+	while (atomic_load(&calls) < 2)
+		usleep(10000);
+	assert_true(ended.id == began.id && strcmp(ended.cause, began.cause) == 0);
+	WAIT_FOR(rte_pmd_nicdiag_diagnoses(diag, NULL, 0) == 0);
 }
 
 static void
@@ -254,6 +280,14 @@ main(int argc, char **argv)
 		cmocka_unit_test(a_callback_that_hangs_stops_neither_delivery_nor_exit),
 		cmocka_unit_test(exit_without_cleanup),
 		cmocka_unit_test(plug_and_unplug),
+		cmocka_unit_test(a_diagnosis_is_read_and_called_back),
+		cmocka_unit_test(the_shared_service_lcore_can_be_stopped),
+		cmocka_unit_test(exit_in_a_handler_on_the_service_lcore),
+		cmocka_unit_test(exit_in_a_handler_during_an_xstats_read),
+		cmocka_unit_test(a_child_can_call_rte_exit),
+		cmocka_unit_test(leave_a_helper_behind),
+		cmocka_unit_test(a_daemon_is_not_called_healthy),
+		cmocka_unit_test(an_unread_standard_error_blocks_nobody),
 	};
 	int used = rte_eal_init(argc, argv), failed;
 
