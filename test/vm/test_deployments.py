@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 
 ALL = f"--vdev={NAME},attach=all"
 SMALL = ["--no-huge", "-m", "128", "--lcores=(0-1)@0"]
-CRC_ERRORS = "counter add fcs_errors 5000"
+CRC_ERRORS = "counter add rx_crc_errors_phy 5000"
 # What the SR-IOV device plugin's pods are given.
 CAPABILITIES = "+net_raw,+ipc_lock"
 
@@ -131,7 +131,7 @@ def test_an_unprivileged_testpmd_with_a_read_only_root_shows_a_diagnosis(guest):
     process.expect(PROMPT)
     device = Device(guest.telemetry(), guest.pci)
     device.wait_xstats(diagnosed_errors=0, device_present=1)
-    until(lambda: not device.counters()["port_fcs_errors"]["stale"])
+    until(lambda: not device.counters()["port_rx_crc_errors_phy"]["stale"])
     guest.model(CRC_ERRORS)
     device.wait_xstats(diagnosed_link_errors=1)
     assert device.get("diagnose")["diagnoses"]["0"]["cause"] == "link_errors"
