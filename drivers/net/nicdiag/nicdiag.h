@@ -22,6 +22,7 @@
 
 #define NICDIAG_NAME_SIZE TRACE_NAME_SIZE /* also the size of a service's name and a memzone's */
 #define NICDIAG_NO_PORT RTE_MAX_ETHPORTS
+#define NICDIAG_MAX_DEVICES MONITOR_MAX_DEVICES
 
 enum nicdiag_mode {
 	NICDIAG_DIAG_PORT,

@@ -324,7 +324,8 @@ swap_callbacks(struct rte_eth_dev *dev)
 		wrap_flow_ops(dev, &copy);
 	}
 	attachment->original = original;
-	/* A thread may still be calling through an earlier copy, which is nearly always the same. */
+	/* A thread may still be calling through an earlier copy, which is nearly always the same.
+	 */
 	if (memcmp(&attachment->copy, &copy, sizeof(copy)) != 0)
 		attachment->copy = copy;
 	/* Release: the copy is whole before any thread can call through it. */

@@ -23,7 +23,8 @@ has_prefix(const char *name, const char *prefix)
 bool
 nicdiag_is_bond(const struct rte_eth_dev *dev)
 {
-	return has_prefix(dev->data->name, "net_bonding") || has_prefix(dev->data->name, "eth_bond");
+	return has_prefix(dev->data->name, "net_bonding") ||
+	       has_prefix(dev->data->name, "eth_bond");
 }
 
 void
@@ -126,7 +127,8 @@ open_monitor(struct nicdiag_device *device, const struct monitor_config *config,
 	nicdiag_thread_init();
 	if (dev != NULL)
 		nicdiag_describe_port(dev, &port);
-	return monitor_open(config, &callbacks, dev != NULL ? &port : NULL, &device->monitor, error);
+	return monitor_open(config, &callbacks, dev != NULL ? &port : NULL, &device->monitor,
+			    error);
 }
 
 struct nicdiag_device *
@@ -199,7 +201,8 @@ nicdiag_device_set_port(struct nicdiag_device *device, struct rte_eth_dev *dev)
 	}
 	if (dev == NULL)
 		return;
-	/* Another driver's packets do not pass the monitored device, so its counts would mislead. */
+	/* Another driver's packets do not pass the monitored device, so its counts would mislead.
+	 */
 	nicdiag_attach(dev, device,
 		       device->monitor != NULL &&
 			       (port.net_mlx5 || device->mode == NICDIAG_DATA_PORT));

@@ -2,7 +2,8 @@
 
 /*
  * Our own ports. That of port=data is in port/. That of port=diag carries xstats and touches no
- * device, yet accepts whatever an application does to a port, so that nobody's start-up fails on it.
+ * device, yet accepts whatever an application does to a port, so that nobody's start-up fails on
+ * it.
  */
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Reads a port's own statistics. net_mlx5's stats_get asks the firmware, and corrupts imissed if two
- * threads are in it. So our read begins only while the application is not in the driver, and the
- * application waits only briefly for ours. Whoever cannot go in gets the latest result instead.
+ * Reads a port's own statistics. net_mlx5's stats_get asks the firmware, and corrupts imissed if
+ * two threads are in it. So our read begins only while the application is not in the driver, and
+ * the application waits only briefly for ours. Whoever cannot go in gets the latest result instead.
  */
 
 #include <errno.h>
@@ -142,7 +142,8 @@ reset_stats(struct rte_eth_dev *dev)
 	bool now = nicdiag_stats_enter(dev, false);
 	int ret;
 
-	/* If our read is slow, whoever is next in the driver resets them. Until then they read 0. */
+	/* If our read is slow, whoever is next in the driver resets them. Until then they read 0.
+	 */
 	reader_of(dev)->reset_wanted = !now;
 	ret = now ? reset_now(dev) : 0;
 	nicdiag_stats_leave(dev);
@@ -241,7 +242,7 @@ note_emptiest(struct rte_mempool *pool, void *arg)
 		port->mempool_numa_node = pool->mz->socket_id;
 	if (strncmp(rte_mempool_get_ops(pool->ops_index)->name, "ring_", strlen("ring_")) != 0)
 		return;
-	left = rte_mempool_ops_get_count(pool);
+	left = rte_mempool_get_ops(pool->ops_index)->get_count(pool);
 	if (port->mempool_size != 0 && left >= port->mempool_free)
 		return;
 	rte_strlcpy(port->mempool, pool->name, sizeof(port->mempool));

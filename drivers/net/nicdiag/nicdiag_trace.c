@@ -59,7 +59,8 @@ describe_fields(void)
 		/* "event" is a keyword of the metadata, whose readers drop a leading underscore. */
 		snprintf(array, sizeof(array), "%s%s[%u]",
 			 strcmp(field->name, "event") == 0 ? "_" : "", field->name, field->size);
-		nicdiag_trace_add_field(field->size, field->type == TRACE_TEXT ? array : field->name,
+		nicdiag_trace_add_field(field->size,
+					field->type == TRACE_TEXT ? array : field->name,
 					types[field->type]);
 	}
 }

@@ -116,9 +116,10 @@ save(struct layout *layout, struct util_fields *reply, struct util_error *error)
 	if (count == 0)
 		return util_fail(error, ENODEV, "there is no nicdiag device");
 	if (!rte_trace_is_enabled())
-		return util_fail(error, ENOTSUP,
-				 "tracing is off; start the application with --trace=pmd.net.nicdiag, "
-				 "or run dpdk-nicdiag show --ctf DIR");
+		return util_fail(
+			error, ENOTSUP,
+			"tracing is off; start the application with --trace=pmd.net.nicdiag, "
+			"or run dpdk-nicdiag show --ctf DIR");
 	ret = rte_trace_save();
 	if (ret == 0)
 		ret = read_layout(layout) ? repair_files(layout) : -ENOMEM;

@@ -82,7 +82,8 @@ is_called(const struct rte_eth_dev *dev, const char *name)
 static struct rte_eth_dev *
 find_port(const char *name)
 {
-	FOR_EACH_PORT(dev) {
+	FOR_EACH_PORT(dev)
+	{
 		if (is_called(dev, name))
 			return dev;
 	}
@@ -95,7 +96,8 @@ is_coming(const char *name)
 {
 	struct rte_devargs *option;
 
-	RTE_EAL_DEVARGS_FOREACH("vdev", option) {
+	RTE_EAL_DEVARGS_FOREACH("vdev", option)
+	{
 		const char *port = option->args != NULL ? strstr(option->args, "port=") : NULL;
 
 		if (name != NULL ? strcmp(option->name, name) != 0
@@ -115,7 +117,8 @@ is_coming(const char *name)
 static bool
 application_has_ports(void)
 {
-	FOR_EACH_PORT(dev) {
+	FOR_EACH_PORT(dev)
+	{
 		const struct vdev *vdev = find_vdev(dev->data->name);
 
 		if (vdev == NULL || monitor_config_given(&vdev->config, "port"))
@@ -278,7 +281,8 @@ follow_ports(struct util_error *error)
 	if (ret == 0)
 		ret = -pthread_atfork(NULL, NULL, note_fork);
 	following = ret == 0;
-	return following ? 0 : util_fail(error, -ret, "cannot follow the ports: %s", strerror(-ret));
+	return following ? 0
+			 : util_fail(error, -ret, "cannot follow the ports: %s", strerror(-ret));
 }
 
 static int
@@ -301,7 +305,8 @@ refuse_missing_port(const char *name, struct util_error *error)
 {
 	char names[sizeof(error->text)] = "";
 
-	FOR_EACH_PORT(dev) {
+	FOR_EACH_PORT(dev)
+	{
 		size_t used = strlen(names);
 
 		snprintf(names + used, sizeof(names) - used, "%s%s", used > 0 ? ", " : "",
@@ -437,7 +442,7 @@ create(struct rte_vdev_device *bus_device, struct util_error *error)
 		return ret;
 	}
 	FOR_EACH_PORT(dev)
-		offer_port(vdev, dev);
+	offer_port(vdev, dev);
 	return 0;
 }
 

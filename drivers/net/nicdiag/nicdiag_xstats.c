@@ -16,7 +16,8 @@ nicdiag_xstats_declare(struct nicdiag_device *device)
 	unsigned int count = shared->xstats_count;
 	unsigned int next = count == 0 ? 0 : shared->xstats[count - 1].counter + 1u;
 
-	for (; next < monitor_counter_count(device->monitor) && count < MONITOR_MAX_XSTATS; next++) {
+	for (; next < monitor_counter_count(device->monitor) && count < MONITOR_MAX_XSTATS;
+	     next++) {
 		struct nicdiag_xstat *xstat = &shared->xstats[count];
 		struct monitor_counter counter;
 

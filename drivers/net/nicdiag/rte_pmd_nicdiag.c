@@ -97,7 +97,8 @@ rte_pmd_nicdiag_report_wc(struct rte_pmd_nicdiag *handle, const struct ibv_wc *w
 {
 	if (handle == NULL || wc == NULL || (unsigned int)side > RTE_PMD_NICDIAG_SIDE_RESPONDER)
 		return -EINVAL;
-	return monitor_report_wc(handle->monitor, wc, monitor_vendor(handle->monitor), (enum fault_side)side);
+	return monitor_report_wc(handle->monitor, wc, monitor_vendor(handle->monitor),
+				 (enum fault_side)side);
 }
 
 int
@@ -159,8 +160,8 @@ rte_pmd_nicdiag_watch_devx(struct rte_pmd_nicdiag *handle, struct ibv_context *c
 	if (handle == NULL || context == NULL || object == NULL ||
 	    type < RTE_PMD_NICDIAG_OBJECT_QP || type > RTE_PMD_NICDIAG_OBJECT_XRQ)
 		return -EINVAL;
-	ret = monitor_watch_devx(handle->monitor, handle, context, object,
-				 (enum fault_queue)type, number, &error);
+	ret = monitor_watch_devx(handle->monitor, handle, context, object, (enum fault_queue)type,
+				 number, &error);
 	return logged(handle, ret, &error);
 }
 
