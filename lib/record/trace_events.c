@@ -89,8 +89,7 @@
 	NUMBER(of, level, 32) \
 	NUMBER(of, active, 32) \
 	NUMBER(of, id, 64) \
-	NUMBER(of, since_ns, 64) \
-	TEXT(of, summary, RECORD_TEXT_SIZE)
+	NUMBER(of, since_ns, 64)
 
 #define DECLARE_NUMBER(of, field, bits) int##bits##_t field;
 #define DECLARE_TEXT(of, field, size) char field[size];
@@ -237,7 +236,6 @@ EVENT(diagnosis)
 	out->active = diagnosis->active != 0;
 	out->id = diagnosis->id;
 	out->since_ns = diagnosis->since_ns != 0 ? (int64_t)diagnosis->since_ns : -1;
-	diagnosis_text(diagnosis, DIAGNOSIS_SUMMARY, out->summary, sizeof(out->summary));
 }
 
 const struct trace_event *

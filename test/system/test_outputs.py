@@ -165,7 +165,7 @@ def test_a_storm_of_errors_does_not_fill_the_log(testpmd):
     app = testpmd(scenario="wait qps\nqp_error remote_op count=2000 eqe=off")
     app.device().wait_xstats(qp_errors=2000)
     app.quit()
-    logged = len(re.findall("remote_op", app.output))
+    logged = len(re.findall(r"\] (?:qp_error )?remote_op on", app.output))
     suppressed = sum(map(int, re.findall(r"(\d+) more qp_error records", app.output)))
     assert logged < 30 and logged + suppressed == 2000
 

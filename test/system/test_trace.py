@@ -25,7 +25,7 @@ def test_a_flood_erases_no_fault_and_what_is_missing_is_counted(testpmd, tmp_pat
     device.wait_xstats(qp_errors=1, diagnosed_nic_errors=1)
     device.model(f"trace {FLOOD}")
     device.wait_xstats(fw_trace_messages=FLOOD)
-    device.model("qp_error local_length qpn=9")
+    device.model("qp_error local_length")
     device.wait_xstats(qp_errors=2)
     app.quit()
 
@@ -64,10 +64,11 @@ def test_a_saved_trace_outlives_a_crash(testpmd, tmp_path):
 
 def test_a_trace_saved_during_a_flood_is_always_readable(testpmd, tmp_path):
     """The small buffer starts again thousands of times a second."""
-    app = testpmd(scenario="qp_error remote_op\nwait tracing\ntrace 100000000 rate=1000000",
+    app = testpmd(scenario="wait qps\nqp_error remote_op\nwait tracing\ntrace 100000000 rate=1000000",
                   eal=traced(tmp_path, "--trace-bufsz=64K"))
     device = app.device()
     until(lambda: device.xstats()["fw_trace_messages"] > 1000)
+    device.wait_xstats(qp_errors=1)
     for _ in range(25):
         events = read_trace(device.get("save_trace")["directory"])
         assert of_kind(events, "fw") and len(of_kind(events, "qp_error")) == 1

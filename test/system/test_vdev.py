@@ -99,7 +99,7 @@ def test_a_device_follows_its_port_and_says_when_it_has_none(testpmd):
         until(lambda: device.info()["sources"].get("port", "ok") != "ok", device.info)
         assert device.info()["port"] == "none" and "port_id" not in device.info()
         app.command("port attach net_null7")
-        device.model(f"qp_error remote_op qpn={errors}")
+        device.model("qp_error remote_op")
         device.wait_xstats(qp_errors=errors)
         assert "qp_errors" not in app.xstats(0)
         for name in "net_null7", "1":
@@ -167,8 +167,9 @@ def test_the_tool_needs_no_telemetry(testpmd, tool):
     app = testpmd(scenario=None, service=False, eal=["--no-telemetry"])
     until(lambda: app.xstats()["qp_errors"] == 1)
     for command in ["watch", "--once"], ["metrics"]:
-        assert "remote_access" in subprocess.run([tool, *command], env=app.environment, text=True,
-                                                 capture_output=True, check=True).stdout
+        result = subprocess.run([tool, *command], env=app.environment, text=True,
+                                capture_output=True)
+        assert result.returncode == 0 and "remote_access" in result.stdout, result.stderr
 
 
 def test_our_threads_keep_to_the_control_cpus_and_take_no_signal(testpmd):
