@@ -32,10 +32,6 @@ def show(tool, app):
                           text=True).stdout
 
 
-def ended_well(tool, app):
-    return "closed" in "".join(line for line in show(tool, app).splitlines() if line[0] == "#")
-
-
 def passes(app):
     app.quit()
     assert "[       OK ]" in app.output
@@ -66,7 +62,7 @@ def test_an_exit_without_cleanup_still_closes_the_device(check, tool):
     app = check("exit_without_cleanup")
     app.quit()
     shown = show(tool, app)
-    assert "remote_op" in shown and ended_well(tool, app)
+    assert "remote_op" in shown and "closed cleanly" in shown
 
 
 @pytest.mark.slow
@@ -89,7 +85,7 @@ def test_a_program_built_on_the_released_header_runs(program):
 def test_exit_in_a_signal_handler_ends_and_closes_the_journal(check, tool, name):
     app = check(name)
     app.quit()
-    assert ended_well(tool, app)
+    assert "closed cleanly" in show(tool, app)
 
 
 @pytest.mark.parametrize("vdevs", [OWN_PORT, ATTACHED, [OWN_PORT[0] + ",port=data"]],

@@ -67,6 +67,12 @@ nicdiag_is_primary(void)
 	return rte_eal_process_type() == RTE_PROC_PRIMARY;
 }
 
+/* Callers are moving to monitor_find(). */
+struct nicdiag_ref {
+	struct monitor *monitor;
+};
+#define nicdiag_registry_hold(name, ref, error) monitor_find(name, &(ref)->monitor, error)
+
 /* nicdiag_vdev.c: decides which port each device is attached to. */
 
 /* True in a forked child, which has none of our threads and must leave all state alone. */
