@@ -8,7 +8,8 @@
 #include "fault_private.h"
 
 #define SYNDROME_ALL_ONES 0xff
-#define VERSION_SIZE sizeof("255.255.65535")
+#define VERSION_SIZE sizeof("65535.4095.65535")
+#define FIRST_MAJOR 10
 
 #define TELL_VENDOR \
 	"save the health buffer and a firmware dump for the vendor, then reset the device; a " \
@@ -89,6 +90,12 @@ static const struct fault_meaning verdicts[] = {
 	[FAULT_HEALTH_UNRESPONSIVE] =
 		{"the firmware has not answered a command for seconds", LOOK_HOST,
 		 "the kernel log for commands that time out, and for a health syndrome"},
+	[FAULT_HEALTH_FAILING] =
+		{"every command to the firmware has failed for seconds", LOOK_HOST,
+		 "the kernel log for failed commands and for a health syndrome; then " TELL_VENDOR},
+	[FAULT_HEALTH_STALE] =
+		{"the firmware's health has not been read lately, so it is not known", LOOK_UNKNOWN,
+		 "whether nicdiag's threads still run, and whether devlink health answers"},
 };
 
 const char *
@@ -178,9 +185,11 @@ static void
 format_version(const struct fault_health *health, char *text)
 {
 	uint32_t version = prm_get(health->buffer, PRM_HEALTH_FW_VERSION);
+	/* Up to ConnectX-4 Lx (majors 10 to 14) the major has 4 bits. Later ones have 8. */
+	unsigned int minor_bits = version >> 28 >= FIRST_MAJOR ? 12 : 8;
 
-	snprintf(text, VERSION_SIZE, "%u.%u.%u", version >> 24, version >> 16 & 0xff,
-		 version & 0xffff);
+	snprintf(text, VERSION_SIZE, "%u.%u.%u", version >> (16 + minor_bits),
+		 version >> 16 & ((1U << minor_bits) - 1), version & 0xffff);
 }
 
 static void
@@ -197,6 +206,8 @@ send_details(const struct fault_health *health, struct util_fields *fields)
 	if (prm_get(buffer, PRM_HEALTH_SEVERITY_VALID))
 		fields->number(fields, "severity", prm_get(buffer, PRM_HEALTH_SEVERITY));
 	fields->number(fields, "rfr", prm_get(buffer, PRM_HEALTH_RFR));
+	if (prm_get(buffer, PRM_HEALTH_CRR))
+		fields->number(fields, "crr", 1);
 	if (has_version(health)) {
 		format_version(health, version);
 		fields->text(fields, "fw_ver", version);
@@ -257,6 +268,8 @@ describe_details(const struct fault_health *health, struct fault_line *line)
 	}
 	if (prm_get(buffer, PRM_HEALTH_RFR))
 		fault_line_add(line, ", reset requested");
+	if (prm_get(buffer, PRM_HEALTH_CRR))
+		fault_line_add(line, ", only a cold reset (power off and on) recovers it");
 }
 
 void

@@ -81,6 +81,20 @@ test_both_layouts(void **state UTIL_UNUSED)
 }
 
 static void
+test_an_old_chips_version_and_a_cold_reset(void **state UTIL_UNUSED)
+{
+	struct fault_health health = {
+		.present = BUFFER,
+		.buffer = {[0x30] = 0xe0, 0x1a, 0x00, 0xe2, [0x38] = 0x40, [0x3d] = 1},
+	};
+	char line[256];
+
+	assert_holds(fields_of(&health).text, " rfr=0x0 crr=0x1 fw_ver=14.26.226 ");
+	fault_health_describe(&health, line, sizeof(line));
+	assert_holds(line, "only a cold reset");
+}
+
+static void
 test_all_ones_gives_no_details(void **state UTIL_UNUSED)
 {
 	struct fault_health health = {.present = BUFFER};
@@ -96,6 +110,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_verdicts),
 		cmocka_unit_test(test_both_layouts),
+		cmocka_unit_test(test_an_old_chips_version_and_a_cold_reset),
 		cmocka_unit_test(test_all_ones_gives_no_details),
 	};
 
