@@ -105,9 +105,11 @@ static int
 explain(struct devx *devx, int errnum, const void *out, struct util_error *error)
 {
 	const char *carrier = devx->access == DEVX_VFIO ? "libmlx5's VFIO provider" : "the kernel";
+	const char *since = devx->access == DEVX_VFIO ? "rdma-core 40" : "Linux 5.18";
+	union step asked = {.word = atomic_load(&devx->wait_step)};
 	char step[sizeof(((struct devx_wait *)NULL)->command)];
 
-	name_step(step, sizeof(step), (union step){.word = atomic_load(&devx->wait_step)});
+	name_step(step, sizeof(step), asked);
 	if (errnum == EREMOTEIO && out != NULL)
 		return explain_status(step, out, error);
 	if (devx_gone(devx))
@@ -123,7 +125,17 @@ explain(struct devx *devx, int errnum, const void *out, struct util_error *error
 	if (out == NULL)
 		return util_fail(error, errnum, "%s or firmware refused %s: %s", carrier, step,
 				 strerror(errnum));
-	return util_fail(error, errnum, "%s refused %s: %s", carrier, step, strerror(errnum));
+	if (errnum != EINVAL && errnum != EIO)
+		return util_fail(error, errnum, "%s refused %s: %s", carrier, step,
+				 strerror(errnum));
+	/* Older carriers give only these errnos for a status. Neither has a rule about registers.
+	 */
+	if (asked.register_id != 0)
+		return util_fail(error, EREMOTEIO,
+				 "firmware refused %s: %s (its status is passed on only since %s)",
+				 step, strerror(errnum), since);
+	return util_fail(error, errnum, "%s refused %s: %s (before %s, this may be the firmware)",
+			 carrier, step, strerror(errnum), since);
 }
 
 int

@@ -32,8 +32,17 @@ struct model;
 
 /* Opening and closing. */
 
-/* @name is an RDMA device. -ENODEV if there is none such; -EOPNOTSUPP if it has no DevX. */
+/*
+ * @name is an RDMA device. -ENODEV if there is none such; -EOPNOTSUPP if it has no DevX. A second
+ * context on an Ethernet function makes Linux turn on the vport's local loopback.
+ */
 int devx_open_kernel(const char *name, struct devx **devx, struct util_error *error);
+/*
+ * Shares a context that this process has open already, such as net_mlx5's, or fails with -ENOENT.
+ * That keeps the context alive, so close it once devx_lender_has_closed().
+ */
+int devx_open_shared(const char *name, struct devx **devx, struct util_error *error);
+bool devx_lender_has_closed(struct devx *devx);
 /* @pci_address, such as 0000:03:00.0, is a function bound to vfio-pci. */
 int devx_open_vfio(const char *pci_address, struct devx **devx, struct util_error *error);
 /* Uses an application's DevX context, which stays the application's and must outlive this. */

@@ -55,6 +55,8 @@ struct devx_eq {
 
 #define DEVX_EQ_LOG_SIZE 12
 
+/* Lists the events that the device has and an EQ of ours may take. Returns how many. */
+int devx_eq_events(struct devx *devx, uint8_t events[PRM_EVENT_TYPES], struct util_error *error);
 /*
  * Receives @events for the whole function, whichever object they are about. -EOPNOTSUPP unless
  * under VFIO. Completions, commands and page requests are libmlx5's, and are refused.

@@ -59,6 +59,49 @@ devx_event_offered(const struct devx *devx, unsigned int event, bool with_object
 	       prm_get(devx->offered[with_object], prm_event_field(event));
 }
 
+/* Linux asks for each of these only if the device has its capability. */
+static bool
+has_optional_event(const struct devx *devx, unsigned int event)
+{
+	static const unsigned int gates[] = {
+		[PRM_EVENT_VPORT_CHANGE] = PRM_CAP_VPORT_GROUP_MANAGER,
+		[PRM_EVENT_PORT_MODULE] = PRM_CAP_MODULE_EVENT,
+		[PRM_EVENT_TEMPERATURE] = PRM_CAP_TEMPERATURE_EVENT,
+		[PRM_EVENT_FPGA_ERROR] = PRM_CAP_FPGA,
+		[PRM_EVENT_FPGA_QP_ERROR] = PRM_CAP_FPGA,
+		[PRM_EVENT_GENERAL] = PRM_CAP_GENERAL_EVENT,
+		[PRM_EVENT_MONITOR_COUNTER] = PRM_CAP_MAX_MONITOR_COUNTERS,
+	};
+
+	return event < UTIL_DIM(gates) && gates[event] != 0 && devx_cap(devx, gates[event]) != 0;
+}
+
+int
+devx_eq_events(struct devx *devx, uint8_t events[PRM_EVENT_TYPES], struct util_error *error)
+{
+	bool has_tracer = devx_register_listed(devx, PRM_REG_MTRC_CAP, error) == 0;
+	uint8_t page[PRM_CAP_BYTES] = {0};
+	int count = 0;
+
+	if (devx_cap(devx, PRM_CAP_EVENTS)) {
+		int ret = devx_query_caps(devx, PRM_CAP_PAGE_EVENTS, page, error);
+
+		if (ret < 0)
+			return ret;
+	}
+	for (unsigned int event = PRM_EVENT_COMPLETION + 1; event < PRM_EVENT_TYPES; event++) {
+		bool of_dct =
+			event == PRM_EVENT_DCT_DRAINED || event == PRM_EVENT_DCT_KEY_VIOLATION;
+
+		if ((is_queue_event(event) && (!of_dct || devx_cap(devx, PRM_CAP_DCT))) ||
+		    event == PRM_EVENT_PORT_CHANGE || (event == PRM_EVENT_TRACER && has_tracer) ||
+		    has_optional_event(devx, event) || devx_kernel_offers(page, event, false) ||
+		    devx_kernel_offers(page, event, true))
+			events[count++] = (uint8_t)event;
+	}
+	return count;
+}
+
 int
 devx_channel_open(struct devx *devx, struct devx_channel *channel, struct util_error *error)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Finds and describes devices from sysfs alone, reading no file that costs a firmware command. */
+/* Finds and describes devices from sysfs. Only host_device_probe() costs a firmware command. */
 
 #include <errno.h>
 #include <stdio.h>
@@ -124,6 +124,20 @@ host_device_is_current(const struct host_device *device)
 	return device->instance != 0 && read_instance(device) == device->instance;
 }
 
+int
+host_device_version(const struct host_device *device, char version[HOST_NAME_SIZE])
+{
+	return sysfs_text(version, SYSFS_RDMA "/%s/fw_ver", device->rdma);
+}
+
+int
+host_device_probe(const struct host_device *device)
+{
+	char state[HOST_NAME_SIZE];
+
+	return sysfs_text(state, SYSFS_RDMA "/%s/ports/%u/state", device->rdma, device->port);
+}
+
 static unsigned int
 netdev_port(const char *netdev)
 {
@@ -187,7 +201,7 @@ describe_rdma(struct host_device *device, const char *name)
 	util_escape(device->rdma, sizeof(device->rdma), name, strlen(name));
 	/* First, so that a new bind during the reads below shows as a change. */
 	device->instance = read_instance(device);
-	sysfs_text(device->fw_version, SYSFS_RDMA "/%s/fw_ver", name);
+	host_device_version(device, device->fw_version);
 	sysfs_text(device->board_id, SYSFS_RDMA "/%s/board_id", name);
 	sysfs_real_name(parent, SYSFS_RDMA "/%s/device", name);
 	if (strstr(parent, "mlx5_core.sf.") == parent) {
@@ -362,7 +376,8 @@ choose(const struct host_device *devices, int count, const char *name, struct ho
 	if (strlen(name) >= HOST_NAME_SIZE || strchr(name, '/') != NULL)
 		return util_fail(error, ENODEV, "%.64s is not the name of a device", name);
 	for (int i = 0; i < count; i++) {
-		if (strcmp(devices[i].rdma, name) == 0) {
+		if (strcmp(devices[i].rdma, name) == 0 ||
+		    strcmp(devices[i].subfunction, name) == 0) {
 			*device = devices[i];
 			return 0;
 		}

@@ -1,49 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Requests to devlink health. Only the fw reporter is ever named, and nothing is recovered. */
+/* Requests to devlink health. Only fw's dump is ever touched, and nothing is recovered. */
 
 #include <errno.h>
 #include <linux/devlink.h>
-#include <linux/genetlink.h>
 #include <string.h>
 
 #include "host_netlink.h"
 
 #define FW_REPORTER "fw"
-
-static struct nlmsghdr *
-start_request(union netlink_request *request, uint16_t family, uint8_t command)
-{
-	struct nlmsghdr *message = mnl_nlmsg_put_header(request);
-	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(message, sizeof(*header));
-
-	message->nlmsg_type = family;
-	header->cmd = command;
-	header->version = DEVLINK_GENL_VERSION;
-	return message;
-}
-
-static int
-parse_family(const struct nlmsghdr *message, void *family)
-{
-	netlink_number(netlink_find(message, GENL_HDRLEN, CTRL_ATTR_FAMILY_ID), family);
-	return MNL_CB_OK;
-}
-
-static int
-find_family(void)
-{
-	union netlink_request request = {0};
-	struct nlmsghdr *message = start_request(&request, GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
-	uint64_t family = 0;
-	int ret;
-
-	mnl_attr_put_strz(message, CTRL_ATTR_FAMILY_NAME, DEVLINK_GENL_NAME);
-	ret = netlink_ask(NETLINK_GENERIC, message, parse_family, &family);
-	if (ret < 0 && ret != -ENOENT)
-		return ret;
-	return family != 0 ? (uint16_t)family : -EOPNOTSUPP;
-}
 
 static const char *
 devlink_name(const struct host_device *device)
@@ -51,25 +16,38 @@ devlink_name(const struct host_device *device)
 	return device->subfunction[0] != '\0' ? device->subfunction : device->pci;
 }
 
+/*
+ * Each request names one reporter. Older kernels answer a request for all of them by locking every
+ * device in turn, so one hung card would hold up the others.
+ */
 static int
-ask(const struct host_device *device, uint8_t command, mnl_cb_t parse, void *arg)
+ask_reporter(const struct host_device *device, const char *reporter, uint8_t command,
+	     mnl_cb_t parse, void *arg)
 {
-	int family = device->pci[0] == '\0' || device->vfio ? -EOPNOTSUPP : find_family();
 	union netlink_request request = {0};
+	struct util_error ignored;
 	struct nlmsghdr *message;
+	uint16_t family = 0;
+	int ret = device->pci[0] == '\0' || device->vfio
+			  ? -EOPNOTSUPP
+			  : netlink_family(DEVLINK_GENL_NAME, &family, &ignored);
 
-	if (family < 0)
-		return family;
-	message = start_request(&request, family, command);
+	if (ret < 0)
+		return ret;
+	message = netlink_start_generic(&request, family, command);
 	mnl_attr_put_strz(message, DEVLINK_ATTR_BUS_NAME,
 			  device->subfunction[0] != '\0' ? "auxiliary" : "pci");
 	mnl_attr_put_strz(message, DEVLINK_ATTR_DEV_NAME, devlink_name(device));
-	if (command != DEVLINK_CMD_HEALTH_REPORTER_GET)
-		mnl_attr_put_strz(message, DEVLINK_ATTR_HEALTH_REPORTER_NAME, FW_REPORTER);
-	if (command == DEVLINK_CMD_HEALTH_REPORTER_GET ||
-	    command == DEVLINK_CMD_HEALTH_REPORTER_DUMP_GET)
+	mnl_attr_put_strz(message, DEVLINK_ATTR_HEALTH_REPORTER_NAME, reporter);
+	if (command == DEVLINK_CMD_HEALTH_REPORTER_DUMP_GET)
 		message->nlmsg_flags = NLM_F_DUMP;
 	return netlink_ask(NETLINK_GENERIC, message, parse, arg);
+}
+
+static int
+ask(const struct host_device *device, uint8_t command, mnl_cb_t parse, void *arg)
+{
+	return ask_reporter(device, FW_REPORTER, command, parse, arg);
 }
 
 /* Puts the result of a request into words. */
@@ -99,11 +77,18 @@ int
 host_reporters_read(const struct host_device *device, struct host_reporters *reporters,
 		    struct util_error *error)
 {
-	struct reporters_parser parser = {.devlink = devlink_name(device), .reporters = reporters};
-	int ret;
+	static const char *const names[HOST_MAX_REPORTERS] = {FW_REPORTER, "fw_fatal"};
+	int ret = 0;
 
-	reporters->count = 0;
-	ret = ask(device, DEVLINK_CMD_HEALTH_REPORTER_GET, devlink_parse_reporter, &parser);
+	*reporters = (struct host_reporters){0};
+	for (size_t i = 0; i < UTIL_DIM(names) && ret == 0; i++) {
+		ret = ask_reporter(device, names[i], DEVLINK_CMD_HEALTH_REPORTER_GET,
+				   devlink_parse_reporter, &reporters->list[reporters->count]);
+		reporters->count += ret == 0;
+		/* The device has no reporter of that name. */
+		if (ret == -EINVAL)
+			ret = 0;
+	}
 	if (ret == 0 && reporters->count == 0)
 		ret = -EOPNOTSUPP;
 	return conclude(device, "health report", ret, error);

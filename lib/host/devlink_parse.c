@@ -22,6 +22,7 @@ static const struct {
 	{"raw_fw_ver", PRM_HEALTH_FW_VERSION},
 	{"hw_id", PRM_HEALTH_HW_ID},
 	{"rfr", PRM_HEALTH_RFR},
+	{"crr", PRM_HEALTH_CRR},
 	{"severity", PRM_HEALTH_SEVERITY},
 	{"irisc_index", PRM_HEALTH_PROCESSOR},
 	{"synd", PRM_HEALTH_SYNDROME},
@@ -38,23 +39,14 @@ number_in(const struct nlattr *nest, uint16_t type)
 }
 
 int
-devlink_parse_reporter(const struct nlmsghdr *message, void *reporters_parser)
+devlink_parse_reporter(const struct nlmsghdr *message, void *host_reporter)
 {
 	const struct nlattr *nest =
 		netlink_find(message, GENL_HDRLEN, DEVLINK_ATTR_HEALTH_REPORTER);
-	const struct reporters_parser *parser = reporters_parser;
-	struct host_reporters *reporters = parser->reporters;
-	struct host_reporter *reporter = &reporters->list[reporters->count];
-	char devlink[HOST_NAME_SIZE];
+	struct host_reporter *reporter = host_reporter;
 
-	/* Older kernels ignore the device in the request, and list them all. */
-	netlink_text(netlink_find(message, GENL_HDRLEN, DEVLINK_ATTR_DEV_NAME), devlink,
-		     sizeof(devlink));
-	if (strcmp(devlink, parser->devlink) != 0 || reporters->count == HOST_MAX_REPORTERS ||
-	    netlink_find(message, GENL_HDRLEN, DEVLINK_ATTR_PORT_INDEX) != NULL ||
-	    !netlink_text(netlink_find_nested(nest, DEVLINK_ATTR_HEALTH_REPORTER_NAME),
-			  reporter->name, sizeof(reporter->name)))
-		return MNL_CB_OK;
+	netlink_text(netlink_find_nested(nest, DEVLINK_ATTR_HEALTH_REPORTER_NAME), reporter->name,
+		     sizeof(reporter->name));
 	reporter->in_error =
 		number_in(nest, DEVLINK_ATTR_HEALTH_REPORTER_STATE) != REPORTER_STATE_HEALTHY;
 	reporter->errors = number_in(nest, DEVLINK_ATTR_HEALTH_REPORTER_ERR_COUNT);
@@ -64,7 +56,6 @@ devlink_parse_reporter(const struct nlmsghdr *message, void *reporters_parser)
 	reporter->has_dump =
 		netlink_find_nested(nest, DEVLINK_ATTR_HEALTH_REPORTER_DUMP_TS) != NULL;
 	reporter->dump_time_ns = number_in(nest, DEVLINK_ATTR_HEALTH_REPORTER_DUMP_TS_NS);
-	reporters->count++;
 	return MNL_CB_OK;
 }
 

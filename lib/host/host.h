@@ -39,7 +39,8 @@ struct host_device {
 };
 
 /*
- * @name is an RDMA device, a PCI address or a netdev; NULL or "" means the only RDMA device.
+ * @name is an RDMA device, a PCI address, a subfunction (mlx5_core.sf.2) or a netdev. NULL or ""
+ * means the only RDMA device.
  * Fails with -ENODEV, or with -ENOTUNIQ if there are several; the error lists what there is.
  * To wait for a device's return, look for its @pci if it has one: RDMA names are reassigned.
  */
@@ -54,6 +55,12 @@ bool host_device_is_current(const struct host_device *device);
  * an array to free().
  */
 int host_device_list(struct host_device **devices, struct util_error *error);
+/* Reads the running firmware's version, which a live patch changes. It costs no command. */
+int host_device_version(const struct host_device *device, char version[HOST_NAME_SIZE]);
+/* Firmware. Has the kernel query the port, and returns 0 if the firmware answered. */
+int host_device_probe(const struct host_device *device);
+/* Reads the card's serial number from its PCI vital product data, which only root may do. */
+int host_device_serial(const struct host_device *device, char serial[HOST_NAME_SIZE]);
 /* Writes @text as 0000:03:00.0, or returns false if it is no PCI address. */
 bool host_pci_parse(const char *text, char pci[HOST_PCI_SIZE]);
 
@@ -65,6 +72,7 @@ struct host_counter {
 	bool wraps; /* at 32 bits. Bound QPs' counts are added, so take differences modulo 2^32. */
 	int status; /* 0 if the last sweep read @value, else a negative errno */
 	uint64_t value;
+	bool was_read; /* private */
 	uint16_t backoff; /* private */
 	uint16_t skip; /* private */
 };
@@ -74,14 +82,15 @@ struct host_counters {
 	unsigned int count;
 	char rdma[HOST_NAME_SIZE];
 	unsigned int port;
+	bool by_netlink; /* the port's; otherwise they are read from sysfs, as the device's are */
 };
 
-/* Lists the names and reads no value. A device with no counters gives an empty list. */
+/* Firmware. Lists the names. A device with no counters gives an empty list. */
 int host_counters_open(struct host_counters *counters, const struct host_device *device,
 		       struct util_error *error);
 /*
- * Firmware. Reads all in one sweep, which the kernel serves from one query, and returns how many
- * it read. A counter that fails is left out of twice as many sweeps each time, up to 1,024.
+ * Firmware. Reads all in one sweep, and returns how many it read. A counter that fails is left out
+ * of twice as many sweeps each time: up to 1,024, or up to 4 if it has ever been read.
  */
 unsigned int host_counters_read(struct host_counters *counters);
 void host_counters_close(struct host_counters *counters);
@@ -101,9 +110,10 @@ struct host_message {
 
 struct host_sink {
 	void (*message)(struct host_sink *sink, const struct host_message *message);
-	/* The kernel's ring overflowed; @dropped is 0 if it does not say by how many. Tracepoint
-	 * only. */
+	/* The other two are for the tracepoint. @dropped is 0 if the kernel does not say. */
 	void (*gap)(struct host_sink *sink, uint64_t dropped);
+	/* Whether a batch would fit now. Until it does, the messages wait in the kernel. */
+	bool (*has_room)(struct host_sink *sink);
 };
 
 struct host_trace;
@@ -114,14 +124,18 @@ struct host_trace;
  */
 int host_trace_check(struct util_error *error);
 /*
- * Follows mlx5:mlx5_fw for the device's card, in a tracing instance of our own, and removes those
- * that dead runs left. Open it anew when a device returns: the module may have been reloaded.
+ * Follows mlx5:mlx5_fw for the device's card. All the traces of a process share one tracing
+ * instance; the first makes it, and removes those that dead runs left. Open it anew when a device
+ * returns, since the module may have been reloaded.
  */
 int host_trace_open(struct host_trace **trace, const struct host_device *device,
-		    struct util_error *error);
-/* Never waits. Delivers up to @limit messages in order; returns how many, or a negative errno. */
-int host_trace_read(struct host_trace *trace, unsigned int limit, struct host_sink *sink);
-/* Removes the instance. Takes NULL. */
+		    struct host_sink *sink, struct util_error *error);
+/*
+ * Gives up to @limit messages, in order, to the sinks of all open traces, and never waits. Returns
+ * how many, -EAGAIN if a sink is full or another thread is at work, or another negative errno.
+ */
+int host_trace_read(unsigned int limit);
+/* The sink is not called once this has returned. Takes NULL. */
 void host_trace_close(struct host_trace *trace);
 
 /*
@@ -129,7 +143,7 @@ void host_trace_close(struct host_trace *trace);
  * needed, and with -EOPNOTSUPP if the device has no such reporter or operation.
  */
 
-#define HOST_MAX_REPORTERS 8
+#define HOST_MAX_REPORTERS 2
 
 struct host_reporter {
 	char name[HOST_NAME_SIZE];
@@ -141,7 +155,7 @@ struct host_reporter {
 	uint64_t dump_time_ns; /* wall clock; it tells one cached dump from the next */
 };
 
-/* The device's own reporters, without those of its ports. */
+/* Those of fw and fw_fatal that the device has. */
 struct host_reporters {
 	struct host_reporter list[HOST_MAX_REPORTERS];
 	unsigned int count;
@@ -190,11 +204,37 @@ struct host_qp {
 	char owner[16]; /* the kernel module, or the process if it is in an error state */
 };
 
+/* What RDMA CM knows of a QP that was connected through it. */
+struct host_connection {
+	uint32_t qpn;
+	bool closing; /* one end has disconnected */
+	bool has_address;
+	uint8_t address[16]; /* the peer's: IPv6, IPv4 mapped into it, or a GID */
+};
+
+typedef void host_connection_callback(void *arg, const struct host_connection *connection);
+
 typedef void host_qp_callback(void *arg, const struct host_qp *qp);
 
 /* Firmware, once for each QP. Shows the processes of our PID namespace, and no DevX object. */
 int host_qp_list(const struct host_device *device, host_qp_callback *callback, void *arg,
 		 struct util_error *error);
+
+/* Sends no command. */
+int host_connection_list(const struct host_device *device, host_connection_callback *callback,
+			 void *arg, struct util_error *error);
+
+/*
+ * Linux turns on an Ethernet vport's local loopback while two user contexts are open. Returns 0 if
+ * a context of ours, which we have already if @held, makes no difference to that. Sends no command.
+ * @count, which may be NULL, gets the number of contexts in all processes.
+ */
+int host_context_check(const struct host_device *device, bool held, unsigned int *count,
+		       struct util_error *error);
+
+/* Firmware. The priorities that have flow control (PFC), as a mask. Returns 0 or a negative errno.
+ */
+int host_pfc_read(const char *netdev, uint8_t *priorities);
 
 /* Privileges */
 

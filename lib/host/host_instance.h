@@ -18,8 +18,9 @@ struct instance {
 };
 
 /* Events are stamped with CLOCK_MONOTONIC. A failure leaves nothing behind. */
-int instance_create(struct instance *instance, const char *card, unsigned int cpus,
-		    struct util_error *error);
+int instance_create(struct instance *instance, struct util_error *error);
+/* Records the events that pass @filter, an expression of the kernel's. */
+int instance_follow(struct instance *instance, const char *filter, struct util_error *error);
 /* Every other descriptor of its files must be closed first. */
 void instance_remove(struct instance *instance);
 

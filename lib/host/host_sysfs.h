@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Private: reads sysfs. Each format gives a path below its root. */
+/* Reads sysfs. Each format gives a path below its root. */
 
 #ifndef HOST_SYSFS_H
 #define HOST_SYSFS_H

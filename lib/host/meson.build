@@ -6,11 +6,13 @@ sources = files(
         'devlink.c',
         'devlink_parse.c',
         'netlink.c',
+        'pfc.c',
         'privileges.c',
-        'qp.c',
+        'rdma.c',
         'sysfs.c',
         'trace.c',
         'trace_instance.c',
+        'vpd.c',
 )
 deps = [lib['util'], lib['prm'], lib['fault'], dependency('threads'), dependency('libmnl')]
 # Their headers do not pass our warnings.

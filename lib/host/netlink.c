@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <errno.h>
+#include <linux/genetlink.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -82,6 +83,8 @@ netlink_ask(int protocol, struct nlmsghdr *request, mnl_cb_t parse, void *arg)
 
 	if (channel == NULL)
 		return -errno;
+	/* Hung firmware can keep a request waiting for a minute. */
+	util_fd_own(mnl_socket_get_fd(channel));
 	request->nlmsg_flags |= NLM_F_REQUEST | NLM_F_ACK;
 	if (setsockopt(mnl_socket_get_fd(channel), SOL_SOCKET, SO_RCVTIMEO, &timeout,
 		       sizeof(timeout)) != 0 ||
@@ -89,8 +92,46 @@ netlink_ask(int protocol, struct nlmsghdr *request, mnl_cb_t parse, void *arg)
 		ret = -errno;
 	else
 		ret = receive_all(channel, parse, arg);
+	util_fd_disown(mnl_socket_get_fd(channel));
 	mnl_socket_close(channel);
 	return ret;
+}
+
+struct nlmsghdr *
+netlink_start_generic(union netlink_request *request, uint16_t family, uint8_t command)
+{
+	struct nlmsghdr *message = mnl_nlmsg_put_header(request);
+	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(message, sizeof(*header));
+
+	message->nlmsg_type = family;
+	header->cmd = command;
+	header->version = 1;
+	return message;
+}
+
+static int
+parse_family(const struct nlmsghdr *message, void *id)
+{
+	netlink_number(netlink_find(message, GENL_HDRLEN, CTRL_ATTR_FAMILY_ID), id);
+	return MNL_CB_OK;
+}
+
+int
+netlink_family(const char *name, uint16_t *id, struct util_error *error)
+{
+	union netlink_request request = {0};
+	struct nlmsghdr *message =
+		netlink_start_generic(&request, GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
+	uint64_t found = 0;
+	int ret;
+
+	mnl_attr_put_strz(message, CTRL_ATTR_FAMILY_NAME, name);
+	ret = netlink_ask(NETLINK_GENERIC, message, parse_family, &found);
+	if (ret < 0 && ret != -ENOENT)
+		return util_fail(error, -ret, "cannot reach %s through netlink: %s", name,
+				 strerror(-ret));
+	*id = (uint16_t)found;
+	return found != 0 ? 0 : util_fail(error, EOPNOTSUPP, "the kernel has no %s netlink", name);
 }
 
 const struct nlattr *

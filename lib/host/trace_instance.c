@@ -3,7 +3,11 @@
 /*
  * The kernel refuses to remove an instance while one of its files is open. So each run holds one
  * open, and tries to remove every instance with our prefix: only those of dead runs go, whatever
- * their PIDs or namespaces. The file is free_buffer, whose closing also frees the ring at once.
+ * their PIDs or namespaces.
+ *
+ * The rings keep the kernel's default size. To resize them, the kernel runs a task on every CPU,
+ * isolated ones too, and waits for it. That would interrupt forwarding cores, and never end beside
+ * one that polls with real-time priority. Closing free_buffer resizes them too.
  */
 
 #include <errno.h>
@@ -22,14 +26,6 @@
 #define EVENT_DIRECTORY "events/" TRACE_SYSTEM "/" TRACE_EVENT
 #define NAME_PATTERN "^nicdiag-[0-9][0-9]*-[0-9a-f][0-9a-f]*$" /* a basic expression */
 #define CREATE_ATTEMPTS 8
-
-/*
- * Each CPU has a ring, and a burst may land on any one of them. 4 MiB holds what the kernel can
- * decode from one lap of the device's buffer; a large machine trades that for a bounded total.
- */
-#define RING_MAX_KB 4096U
-#define RING_MIN_KB 512U
-#define ALL_RINGS_KB 65536U
 
 int
 host_trace_check(struct util_error *error)
@@ -75,9 +71,9 @@ instance_remove(struct instance *instance)
 	if (instance->tracefs == NULL)
 		return;
 	if (instance->hold >= 0) {
-		/* A forked child may keep the instance alive; it should record nothing more. */
+		/* Another program may keep the instance alive; it should record nothing more. */
 		tracefs_instance_file_write(instance->tracefs, EVENT_DIRECTORY "/enable", "0");
-		close(instance->hold);
+		util_fd_close(instance->hold);
 	}
 	tracefs_instance_destroy(instance->tracefs);
 	tracefs_instance_free(instance->tracefs);
@@ -95,8 +91,8 @@ create_and_hold(struct instance *instance)
 	instance->tracefs = tracefs_instance_create(name);
 	if (instance->tracefs == NULL)
 		return errno != 0 ? -errno : -EIO;
-	instance->hold =
-		tracefs_instance_file_open(instance->tracefs, "free_buffer", O_WRONLY | O_CLOEXEC);
+	instance->hold = util_fd_own(
+		tracefs_instance_file_open(instance->tracefs, "tracing_on", O_RDONLY | O_CLOEXEC));
 	if (instance->hold >= 0)
 		return 0;
 	ret = -errno;
@@ -105,37 +101,31 @@ create_and_hold(struct instance *instance)
 }
 
 static int
-configure(struct instance *instance, const char *card, unsigned int cpus, struct util_error *error)
+set(struct instance *instance, const char *file, const char *value, struct util_error *error)
 {
-	char filter[HOST_NAME_SIZE], size[HOST_NAME_SIZE];
-	const struct {
-		const char *file;
-		const char *value;
-	} settings[] = {
-		{"trace_clock", "mono"},
-		{"buffer_size_kb", size},
-		{"buffer_percent", "0"}, /* readable from the first event on */
-		{"options/overwrite", "1"}, /* only then are readers told of a loss */
-		{EVENT_DIRECTORY "/filter", filter},
-		{EVENT_DIRECTORY "/enable", "1"},
-		{"tracing_on", "1"},
-	};
-
-	snprintf(size, sizeof(size), "%u", MIN(MAX(ALL_RINGS_KB / cpus, RING_MIN_KB), RING_MAX_KB));
-	/* The kernel takes a pattern that begins with a digit as plain text, star and all. */
-	snprintf(filter, sizeof(filter), "dev_name ~ \"[%c]%s.*\"", card[0], card + 1);
-	for (size_t i = 0; i < UTIL_DIM(settings); i++)
-		if (tracefs_instance_file_write(instance->tracefs, settings[i].file,
-						settings[i].value) < 0)
-			return util_fail(error, errno, "cannot set %s of our tracing instance: %s",
-					 settings[i].file, strerror(errno));
-	return 0;
+	if (tracefs_instance_file_write(instance->tracefs, file, value) >= 0)
+		return 0;
+	return util_fail(error, errno, "cannot set %s of our tracing instance: %s", file,
+			 strerror(errno));
 }
 
 int
-instance_create(struct instance *instance, const char *card, unsigned int cpus,
-		struct util_error *error)
+instance_follow(struct instance *instance, const char *filter, struct util_error *error)
 {
+	int ret = set(instance, EVENT_DIRECTORY "/filter", filter, error);
+
+	return ret < 0 ? ret : set(instance, EVENT_DIRECTORY "/enable", "1", error);
+}
+
+int
+instance_create(struct instance *instance, struct util_error *error)
+{
+	static const char *const settings[][2] = {
+		{"trace_clock", "mono"},
+		{"buffer_percent", "0"}, /* readable from the first event on */
+		{"options/overwrite", "1"}, /* only then are readers told of a loss */
+		{"tracing_on", "1"},
+	};
 	int ret = host_trace_check(error);
 
 	instance->tracefs = NULL;
@@ -151,7 +141,8 @@ instance_create(struct instance *instance, const char *card, unsigned int cpus,
 	}
 	if (ret < 0)
 		return util_fail(error, -ret, "cannot make a tracing instance: %s", strerror(-ret));
-	ret = configure(instance, card, cpus, error);
+	for (size_t i = 0; i < UTIL_DIM(settings) && ret == 0; i++)
+		ret = set(instance, settings[i][0], settings[i][1], error);
 	if (ret < 0)
 		instance_remove(instance);
 	return ret;

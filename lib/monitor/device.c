@@ -121,46 +121,40 @@ device_find(struct monitor *monitor, struct util_error *error)
 	return ret;
 }
 
-static int
-open_devx(struct monitor *monitor, struct devx **devx, struct util_error *error)
+/* A reset restarts the timer, so it then shows no more than the time since it was last read. */
+static bool
+timer_has_restarted(struct monitor *monitor)
 {
-	int ret;
+	struct device_state *state = &monitor->device_state;
+	struct devx *devx = monitor->device.devx;
+	uint64_t before = state->timer_ticks, elapsed_ms = (now_ns() - state->timer_ns) / NS_PER_MS;
 
-	/* Bringing a whole function up takes as long as it takes. */
-	if (monitor->device.host.vfio)
-		return devx_open_vfio(monitor->device.host.pci, devx, error);
-	if (monitor->device.kernel_drives && monitor->config.no_context)
-		return util_fail(error, EOPNOTSUPP, "no user context is opened");
-	if (monitor->device.vendor != FAULT_VENDOR_MLX5)
-		return util_fail(error, EOPNOTSUPP, "only mlx5 devices have DevX");
-	command_wait_begin(monitor, "the opening of a context");
-	if (monitor->device.model != NULL)
-		ret = devx_module_open(monitor->device.model, devx, error);
-	else
-		ret = devx_open_kernel(monitor->device.host.rdma, devx, error);
-	command_wait_end(monitor);
-	return ret;
+	if (devx == NULL || devx_clock(devx, &state->timer_ticks) < 0)
+		return false;
+	state->timer_ns = now_ns();
+	return before != 0 && state->timer_ticks < before / 2 + elapsed_ms * devx_clock_khz(devx);
 }
 
-static void
-set_devx(struct monitor *monitor, struct devx *devx)
+bool
+device_was_reset(const struct monitor *monitor)
 {
-	pthread_mutex_lock(&monitor->event_lock);
-	pthread_mutex_lock(&monitor->status_lock);
-	monitor->device.devx = devx;
-	pthread_mutex_unlock(&monitor->status_lock);
-	pthread_mutex_unlock(&monitor->event_lock);
+	return monitor->device_state.was_reset;
 }
 
 void
 device_read_version(struct monitor *monitor)
 {
-	char version[DEVX_VERSION_SIZE], before[HOST_NAME_SIZE];
+	char version[HOST_NAME_SIZE], before[HOST_NAME_SIZE];
+	struct devx *devx = monitor->device.devx;
 	struct util_error ignored;
+	int ret = -ENODEV;
 
-	if (monitor->device.devx == NULL ||
-	    devx_firmware_version(monitor->device.devx, version, &ignored) < 0 ||
-	    strcmp(version, monitor->device.host.fw_version) == 0)
+	/* Neither way sends a command. */
+	if (monitor->device.kernel_drives)
+		ret = host_device_version(&monitor->device.host, version);
+	else if (devx != NULL)
+		ret = devx_firmware_version(devx, version, &ignored);
+	if (ret < 0 || strcmp(version, monitor->device.host.fw_version) == 0)
 		return;
 	memcpy(before, monitor->device.host.fw_version, sizeof(before));
 	poll_pause(monitor);
@@ -176,27 +170,34 @@ device_read_version(struct monitor *monitor)
 			    version);
 }
 
+/* What a vendor asks for first. */
+static void
+record_identity(struct monitor *monitor)
+{
+	const struct host_device *host = &monitor->device.host;
+	char serial[HOST_NAME_SIZE];
+
+	host_device_serial(host, serial);
+	journal_set_fact(monitor->journal, "serial_number", serial);
+	journal_set_fact(monitor->journal, "psid", host->board_id);
+}
+
 static int
 device_open(struct monitor *monitor, struct util_error *error)
 {
 	struct devx *devx = NULL;
-	int ret = open_devx(monitor, &devx, error);
+	int ret = context_open(monitor, &devx, error);
 
 	/* A kernel driver has much to tell without DevX. */
 	if (ret < 0 && !monitor->device.kernel_drives)
 		return ret;
 	if (ret < 0 && monitor->device.vendor == FAULT_VENDOR_MLX5 && !monitor->config.no_context)
 		post_notice(monitor, LOG_NOTICE, "devx: %s", error->text);
-	set_devx(monitor, devx);
-	pthread_mutex_lock(&monitor->status_lock);
-	snprintf(monitor->device.devx_status.text, sizeof(monitor->device.devx_status.text), "%s",
-		 ret < 0 ? error->text : "ok");
-	monitor->device_state.access = devx == NULL			? "sysfs"
-				       : devx_access(devx) == DEVX_VFIO ? "vfio"
-									: "devx";
-	pthread_mutex_unlock(&monitor->status_lock);
-
+	context_set(monitor, devx, ret < 0 ? error->text : "ok");
+	monitor->device_state.was_reset = timer_has_restarted(monitor);
 	monitor->device.generation++;
+	health_device_opening(monitor);
+	record_identity(monitor);
 	counter_set(&monitor->counters, COUNT_PRESENT, 1);
 	device_read_version(monitor);
 	sources_open(monitor, SOURCES_ALL);
@@ -224,11 +225,8 @@ device_close(struct monitor *monitor)
 	if (monitor->poll.port != NULL && devx != NULL)
 		monitor->poll.port->device_lost(monitor->poll.port, devx);
 	sources_close(monitor, SOURCES_ALL);
-	set_devx(monitor, NULL);
-	if (!monitor->device.host.vfio)
-		command_wait_begin(monitor, "the closing of a context");
-	devx_close(devx);
-	command_wait_end(monitor);
+	context_set(monitor, NULL, NULL);
+	monitor->device_state.shared = false;
 }
 
 static bool
@@ -249,20 +247,21 @@ lose(struct monitor *monitor)
 		tracer_enter(monitor, RECORD_TRACER_NO_DEVICE, "the device was removed or reset");
 }
 
-/* RDMA names are handed out again, so a PCI function is known by its address. */
+/* RDMA names are handed out again, so a function is known by its address on its bus. */
 static bool
 find_again(struct monitor *monitor)
 {
 	const struct host_device *before = &monitor->device.host;
-	bool by_address = before->pci[0] != '\0' && before->subfunction[0] == '\0';
+	const char *name = before->subfunction[0] != '\0' ? before->subfunction
+			   : before->pci[0] != '\0'	  ? before->pci
+							  : before->rdma;
 	struct host_device device;
 	struct util_error ignored;
 
 	if (monitor->device.model != NULL)
 		return true;
-	if (find(monitor, by_address ? before->pci : before->rdma, &device, &ignored) < 0 ||
-	    device.vfio != before->vfio || device.vendor != before->vendor ||
-	    strcmp(device.subfunction, before->subfunction) != 0 ||
+	if (find(monitor, name, &device, &ignored) < 0 || device.vfio != before->vfio ||
+	    device.vendor != before->vendor || strcmp(device.pci, before->pci) != 0 ||
 	    (!device.vfio && (device.rdma[0] == '\0' ||
 			      host_device_select_port(&device, before->port, &ignored) < 0)))
 		return false;
@@ -275,7 +274,16 @@ find_again(struct monitor *monitor)
 }
 
 static void
-follow_presence(struct monitor *monitor)
+look_after(struct monitor *monitor, uint64_t now)
+{
+	context_follow(monitor);
+	device_read_version(monitor);
+	timer_has_restarted(monitor);
+	health_probe(monitor, now);
+}
+
+static void
+follow_presence(struct monitor *monitor, uint64_t now)
 {
 	struct util_error ignored;
 	bool found;
@@ -284,7 +292,7 @@ follow_presence(struct monitor *monitor)
 		if (has_gone(monitor))
 			lose(monitor);
 		else
-			device_read_version(monitor);
+			look_after(monitor, now);
 		return;
 	}
 	/* Only the second look counts: a driver shows its device before all of it is ready. */
@@ -304,7 +312,7 @@ device_follow(struct monitor *monitor, uint64_t now)
 	struct util_error ignored;
 
 	if (monitor->device_state.known && monitor->device.generation > 0)
-		follow_presence(monitor);
+		follow_presence(monitor, now);
 	if (monitor->device.devx == NULL)
 		return now + FOLLOW_NS;
 	devx_serve(monitor->device.devx, &ignored);
@@ -346,7 +354,8 @@ change_device(struct monitor *monitor)
 	struct util_error error;
 
 	monitor->device_state.known = false;
-	health_set_removed(monitor, false);
+	monitor->device_state.timer_ticks = 0;
+	health_forget(monitor);
 	if (device_find(monitor, &error) < 0 ||
 	    (monitor->device_state.known && device_open(monitor, &error) < 0))
 		post_notice(monitor, LOG_WARNING, "the port's device is not monitored: %s",
@@ -377,5 +386,7 @@ device_follow_port(struct monitor *monitor)
 		change_device(monitor);
 	else if (present)
 		sources_open(monitor, SOURCES_OF_PORT);
+	/* The port may bring a context to share, or be the reason that we had none. */
+	state->contexts_changed = true;
 	state->changes_applied = change;
 }

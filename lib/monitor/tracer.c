@@ -9,6 +9,11 @@
 
 #include "core.h"
 
+/* Nothing marks a dump's last line, so it has ended when no more come. */
+#define DUMP_QUIET_NS (500 * NS_PER_MS)
+#define DUMP_LINES_NS (5 * NS_PER_SEC)
+#define DUMP_PATIENCE_NS (15 * NS_PER_SEC)
+
 enum monitor_trace
 tracer_choice(const struct monitor *monitor)
 {
@@ -106,53 +111,132 @@ tracer_fields(struct monitor *monitor, struct util_fields *fields)
 	pthread_mutex_unlock(&monitor->status_lock);
 }
 
+static void
+send_cursor(struct util_fields *reply, const char *name, const struct journal_cursor *cursor)
+{
+	char text[JOURNAL_CURSOR_SIZE];
+
+	journal_cursor_format(cursor, text);
+	reply->text(reply, name, text);
+}
+
 int
 tracer_trigger_dump(struct monitor *monitor, struct util_fields *reply, struct util_error *error)
 {
-	char text[JOURNAL_CURSOR_SIZE];
-	const struct journal *journal;
+	struct dump_state *dump = &monitor->tracer.dump;
 	struct journal_cursor cursor;
 
+	if (monitor->closed)
+		return util_fail(error, ENODEV, "the device is being removed");
 	if (monitor->tracer.state != RECORD_TRACER_OWNER && devlink_check_dump(monitor, error) < 0)
 		return util_fail(error, EOPNOTSUPP, "cannot dump: the tracer's state is %s, and %s",
 				 record_tracer_name(monitor->tracer.state), error->text);
-	journal = monitor_journal_enter(monitor);
-	if (journal == NULL)
-		return util_fail(error, ENODEV, "the device is being removed");
-	journal_end(journal, &cursor);
-	monitor_journal_leave(monitor);
-	journal_cursor_format(&cursor, text);
-	reply->text(reply, "cursor", text);
+	journal_end(monitor->journal, &cursor);
+	send_cursor(reply, "cursor", &cursor);
 	pthread_mutex_lock(&monitor->status_lock);
-	reply->number(reply, "dump", ++monitor->tracer.dumps_requested);
-	pthread_mutex_unlock(&monitor->status_lock);
+	if (dump->requested == dump->finished)
+		dump->requested_ns = now_ns();
+	reply->number(reply, "dump", ++dump->requested);
 	source_request(monitor, SOURCE_DUMP_WANTED);
+	pthread_mutex_unlock(&monitor->status_lock);
 	return 0;
+}
+
+bool
+tracer_take_dump(struct monitor *monitor)
+{
+	struct dump_state *dump = &monitor->tracer.dump;
+	bool wanted;
+
+	pthread_mutex_lock(&monitor->status_lock);
+	wanted = source_request_take(monitor, SOURCE_DUMP_WANTED);
+	if (wanted) {
+		journal_expect_dump(monitor->journal);
+		/* One that follows closely on another ends with it. */
+		if (dump->sent_ns == 0)
+			journal_end(monitor->journal, &dump->start);
+		dump->end = dump->start;
+		dump->taken = dump->requested;
+		dump->sent_ns = dump->last_line_ns = 0;
+	}
+	pthread_mutex_unlock(&monitor->status_lock);
+	return wanted;
+}
+
+/* Called with status_lock. */
+static void
+finish_dump(struct monitor *monitor, const char *refusal)
+{
+	struct dump_state *dump = &monitor->tracer.dump;
+
+	dump->finished = dump->taken;
+	dump->requested_ns = now_ns();
+	dump->sent_ns = 0;
+	util_fail(&dump->refusal, 0, "%s", refusal ?: "");
+	if (refusal != NULL)
+		post_notice(monitor, LOG_WARNING, "the dump failed: %s", refusal);
 }
 
 void
 tracer_dump_finished(struct monitor *monitor, const char *refusal)
 {
 	pthread_mutex_lock(&monitor->status_lock);
-	monitor->tracer.dumps_finished = monitor->tracer.dumps_requested;
-	util_fail(&monitor->tracer.dump_refusal, 0, "%s", refusal ?: "");
-	pthread_mutex_unlock(&monitor->status_lock);
 	if (refusal != NULL)
-		post_notice(monitor, LOG_WARNING, "the dump failed: %s", refusal);
+		finish_dump(monitor, refusal);
+	else
+		monitor->tracer.dump.sent_ns = now_ns();
+	pthread_mutex_unlock(&monitor->status_lock);
+}
+
+static void
+await_lines(struct monitor *monitor, uint64_t now)
+{
+	struct dump_state *dump = &monitor->tracer.dump;
+	uint64_t before = dump->end.next[JOURNAL_TRACES];
+
+	journal_end(monitor->journal, &dump->end);
+	if (dump->end.next[JOURNAL_TRACES] != before)
+		dump->last_line_ns = now;
+	if (dump->last_line_ns != 0 && now > dump->last_line_ns + DUMP_QUIET_NS)
+		finish_dump(monitor, NULL);
+	else if (now > dump->sent_ns + DUMP_LINES_NS)
+		finish_dump(monitor,
+			    dump->last_line_ns != 0
+				    ? NULL
+				    : "the firmware took the request, but no line has come");
+}
+
+void
+tracer_tick(struct monitor *monitor, uint64_t now)
+{
+	struct dump_state *dump = &monitor->tracer.dump;
+
+	pthread_mutex_lock(&monitor->status_lock);
+	if (dump->sent_ns != 0) {
+		await_lines(monitor, now);
+	} else if (dump->requested > dump->finished &&
+		   now > dump->requested_ns + DUMP_PATIENCE_NS) {
+		dump->taken = dump->requested;
+		finish_dump(monitor,
+			    "the firmware does not answer; if it does, the lines will be in "
+			    "the journal");
+	}
+	pthread_mutex_unlock(&monitor->status_lock);
 }
 
 void
 tracer_dump_fields(struct monitor *monitor, struct util_fields *reply)
 {
-	pthread_mutex_lock(&monitor->status_lock);
-	reply->number(reply, "requested", monitor->tracer.dumps_requested);
-	reply->number(reply, "finished", monitor->tracer.dumps_finished);
-	if (monitor->tracer.dump_refusal.text[0] != '\0')
-		reply->text(reply, "refusal", monitor->tracer.dump_refusal.text);
-	pthread_mutex_unlock(&monitor->status_lock);
-}
+	const struct dump_state *dump = &monitor->tracer.dump;
 
-void
-tracer_tick(struct monitor *monitor UTIL_UNUSED, uint64_t now UTIL_UNUSED)
-{
+	pthread_mutex_lock(&monitor->status_lock);
+	reply->number(reply, "requested", dump->requested);
+	reply->number(reply, "finished", dump->finished);
+	if (dump->refusal.text[0] != '\0') {
+		reply->text(reply, "refusal", dump->refusal.text);
+	} else if (dump->finished != 0 && dump->finished == dump->taken) {
+		send_cursor(reply, "cursor", &dump->start);
+		send_cursor(reply, "end", &dump->end);
+	}
+	pthread_mutex_unlock(&monitor->status_lock);
 }

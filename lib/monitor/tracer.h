@@ -12,9 +12,17 @@ struct tracer_state {
 	struct util_error reason;
 	/* The mask and the level that the arguments, and then `set`, have asked for. */
 	struct trace_filter filter;
-	uint64_t dumps_requested;
-	uint64_t dumps_finished;
-	struct util_error dump_refusal; /* of the last one finished, or empty */
+	struct dump_state {
+		uint64_t requested; /* each request has the next number */
+		uint64_t taken;
+		uint64_t finished;
+		uint64_t requested_ns;
+		uint64_t sent_ns; /* not 0 while its lines are awaited */
+		uint64_t last_line_ns;
+		struct journal_cursor start;
+		struct journal_cursor end;
+		struct util_error refusal; /* of the last one finished, or empty */
+	} dump;
 };
 
 /* Event thread, about ten times a second. */

@@ -38,16 +38,14 @@ static void
 parse_all(const void *datagram, size_t size)
 {
 	struct host_sink sink = {.message = take_message};
-	struct host_reporters reporters = {0};
+	struct host_reporter reporter = {0};
 	struct fault_health health = {0};
 
-	netlink_parse(datagram, size, devlink_parse_reporter,
-		      &(struct reporters_parser){.devlink = "", .reporters = &reporters});
-	for (unsigned int i = 0; i < reporters.count; i++)
-		check_printable(reporters.list[i].name, sizeof(reporters.list[i].name));
+	netlink_parse(datagram, size, devlink_parse_reporter, &reporter);
+	check_printable(reporter.name, sizeof(reporter.name));
 	netlink_parse(datagram, size, devlink_parse_fmsg,
 		      &(struct fmsg_parser){.health = &health, .sink = &sink});
-	netlink_parse(datagram, size, qp_parse, &(struct qp_parser){.callback = take_qp});
+	netlink_parse(datagram, size, rdma_parse_qps, &(struct qp_parser){.callback = take_qp});
 }
 
 int

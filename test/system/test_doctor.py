@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import struct
 import subprocess
 import tempfile
 from pathlib import Path
@@ -16,6 +17,7 @@ PLUGIN = "librte_net_nicdiag.so"
 # No real machine has this domain, so devlink and DevX never meet a real device.
 PF0 = "fffe:3b:00.0"
 PF1 = "fffe:3b:00.1"
+BRIDGE = "fffe:3a:00.0"
 
 
 @pytest.fixture
@@ -44,6 +46,7 @@ class Host:
         (self.root / path).symlink_to(self.root / target)
 
     def add(self, pci, driver=None, rdma=None, pci_id="0x101d", layer="Ethernet"):
+        self.link(f"bus/pci/devices/{pci}", f"devices/{BRIDGE}/{pci}")
         for name, value in {"vendor": "0x15b3", "device": pci_id, "class": "0x020000"}.items():
             self.put(f"bus/pci/devices/{pci}/{name}", value)
         if driver:
@@ -125,6 +128,106 @@ def test_under_vfio_a_sibling_probably_holds_the_tracer(host):
     checks, vdevs = host.report("--dev", PF0)
     assert f"probably held by the kernel on {PF1}" in checks[PF0, "tracer"]["text"]
     assert vdevs == [f"net_nicdiag0,dev={PF0}"]
+
+
+def roce_host(host):
+    """Two like cards with addresses, on two NUMA nodes, beside a GPU, and all set up well."""
+    for n, pci in enumerate([PF0, PF1]):
+        host.add(pci, "mlx5_core", f"fake_{n}")
+        port = f"class/infiniband/fake_{n}/ports/1"
+        host.put(f"class/infiniband/fake_{n}/board_id", "MT_0000000359")
+        host.put(f"{port}/gid_attrs/ndevs/0", f"fake{n}")
+        for index, gid in (1, "fe80::1"), (3, f"::ffff:c000:020{n + 1}"):
+            host.put(f"{port}/gid_attrs/types/{index}", "RoCE v2")
+            host.put(f"{port}/gids/{index}", gid)
+        host.put(f"class/net/fake{n}/mtu", "4200")
+        for role in "np", "rp":
+            for priority in range(8):
+                host.put(f"class/net/fake{n}/ecn/roce_{role}/enable/{priority}",
+                         str(int(priority == 3)))
+        host.put(f"bus/pci/devices/{pci}/numa_node", str(n))
+        host.put(f"devices/system/node/node{n}/cpulist", f"{n * 8}-{n * 8 + 7}")
+        host.put(f"devices/system/node/node{n}/hugepages/hugepages-2048kB/nr_hugepages", "64")
+        host.link(f"bus/pci/devices/{pci}/iommu_group", f"kernel/iommu_groups/{n}")
+        host.put(f"kernel/iommu_groups/{n}/type", "identity")
+    host.put("bus/pci/devices/fffe:3c:00.0/class", "0x030200")
+    host.link(f"bus/pci/devices/{BRIDGE}", f"devices/{BRIDGE}")
+    set_acs(host, 0)
+
+
+def set_acs(host, control, size=4096):
+    """AER's capability comes first, and points to that of ACS."""
+    config = bytearray(4096)
+    struct.pack_into("<I", config, 0x100, 0x0001 | 0x148 << 20)
+    struct.pack_into("<IHH", config, 0x148, 0x000d, 0x5f, control)
+    (host.root / f"devices/{BRIDGE}/config").write_bytes(config[:size])
+
+
+def move_gid(host):
+    host.put("class/infiniband/fake_0/ports/1/gid_attrs/types/3", "IB/RoCE v1")
+    host.put("class/infiniband/fake_0/ports/1/gid_attrs/types/5", "RoCE v2")
+    host.put("class/infiniband/fake_0/ports/1/gids/5", "2001:db8::1")
+
+
+SETTINGS = ["acs", "numa", "iommu", "like_cards", "gids", "mtu", "ecn"]
+
+
+def settings(host):
+    checks = host.report()[0]
+    return {name: checks["fake_0", name] for name in SETTINGS}
+
+
+def test_a_host_that_is_set_up_well_gets_no_warning(host):
+    roce_host(host)
+    found = settings(host)
+    assert {check["status"] for check in found.values()} == {"ok"}, found
+    assert "index 3" in found["gids"]["text"] and "192.0.2.1" in found["gids"]["text"]
+    assert "RoCE packets of 4096" in found["mtu"]["text"] and "0-7" in found["numa"]["text"]
+
+
+@pytest.mark.parametrize("name, spoil, words", [
+    ("acs", lambda host: set_acs(host, 0x1d), BRIDGE),
+    ("iommu", lambda host: host.put("kernel/iommu_groups/0/type", "DMA-FQ"), "DMA-FQ"),
+    ("numa", lambda host: host.put(f"bus/pci/devices/{PF0}/numa_node", "-1"), "does not say"),
+    ("numa", lambda host: host.put(
+        "devices/system/node/node0/hugepages/hugepages-2048kB/nr_hugepages", "0"), "other nodes"),
+    ("like_cards", lambda host: host.put("class/infiniband/fake_1/fw_ver", "22.41.1000"),
+     "22.39.1002, but 22.41.1000 on fake_1"),
+    ("gids", move_gid, "is 5, but 3 on fake_1"),
+    ("mtu", lambda host: host.put("class/net/fake0/mtu", "1500"), "1500, but 4200"),
+    ("ecn", lambda host: host.put("class/net/fake0/ecn/roce_rp/enable/3", "0"), "off for every"),
+])
+def test_each_bad_setting_gets_its_own_warning(host, name, spoil, words):
+    roce_host(host)
+    spoil(host)
+    found = settings(host)
+    assert [key for key, check in found.items() if check["status"] != "ok"] == [name]
+    assert found[name]["status"] == "warning" and words in found[name]["text"]
+
+
+def test_acs_matters_only_with_a_gpu_and_is_not_guessed(host):
+    roce_host(host)
+    set_acs(host, 0x1d, size=64)
+    assert "unchecked" in settings(host)["acs"]["text"]
+    set_acs(host, 0x1d)
+    host.put("bus/pci/devices/fffe:3c:00.0/class", "0x010802")
+    assert settings(host)["acs"]["status"] == "ok"
+
+
+def test_it_tells_which_library_a_program_needs(host, tmp_path):
+    def check(path):
+        return host.report("--dev", "model", "--app", path)[0]["host", "app"]
+
+    assert "the shared plugin" in check(shutil.which("dpdk-testpmd"))["text"]
+    assert "neither contains DPDK" in check(shutil.which("true"))["text"]
+    assert "not a 64-bit ELF" in check(__file__)["text"]
+    assert "cannot read" in check(tmp_path)["text"]
+    (tmp_path / "main.c").write_text(
+        "int rte_eal_init(int, char **); int main(int c, char **v) { return rte_eal_init(c, v); }")
+    subprocess.run(["cc", "-o", "static", "main.c", "-l:librte_eal.a",
+                    "-Wl,--unresolved-symbols=ignore-all"], cwd=tmp_path, check=True)
+    static = check(tmp_path / "static")
+    assert static["status"] == "failed" and "pkg-config --static" in static["remedy"]
 
 
 def test_text_from_the_device_stays_text(host):

@@ -54,15 +54,14 @@ add_device(json_t *advice, const struct host_device *device, int index, const ch
 {
 	const char *name = doctor_device_name(device);
 	bool is_function = device->pci[0] != '\0' && device->subfunction[0] == '\0';
-	bool can_attach = is_function && device->vendor == FAULT_VENDOR_MLX5 && device->ethernet;
+	bool can_attach = !device->vfio && device->vendor == FAULT_VENDOR_MLX5 && device->ethernet;
 	char port[sizeof(",rdma_port=4294967295")] = "";
 
 	if (device->port != 1)
 		snprintf(port, sizeof(port), ",rdma_port=%u", device->port);
 	/* Unlike an RDMA name, an address means the same device after a reboot. */
 	add_choice(advice, load, name,
-		   doctor_text("To watch %s from a port of its own, which carries only xstats%s",
-			       name,
+		   doctor_text("To watch %s%s", name,
 			       device->vfio ? " (keep EAL off the function, with -b or -a)" : ""),
 		   doctor_text("net_nicdiag%d,dev=%s%s", index,
 			       is_function ? device->pci : device->rdma, port));
@@ -71,7 +70,8 @@ add_device(json_t *advice, const struct host_device *device, int index, const ch
 			   doctor_text("If the application uses %s through net_mlx5, to add the "
 				       "xstats to that port instead",
 				       name),
-			   doctor_text("net_nicdiag%d,attach=%s", index, device->pci));
+			   doctor_text("net_nicdiag%d,attach=%s", index,
+				       is_function ? device->pci : device->subfunction));
 }
 
 json_t *

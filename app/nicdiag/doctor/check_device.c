@@ -90,10 +90,13 @@ check_health(struct checks *checks, const struct host_device *device)
 	char verdict[DOCTOR_TEXT_SIZE];
 	struct util_error error;
 	bool diagnosed;
+	int ret = host_reporters_read(device, &reporters, &error);
 
-	if (host_reporters_read(device, &reporters, &error) < 0) {
+	if (ret < 0) {
 		checks_add(checks, CHECK_WARNING, "devlink",
-			   "use Linux 5.3 or later, and the device's network namespace",
+			   ret == -ENODEV
+				   ? "run dpdk-nicdiag daemon in the host's network namespace"
+				   : "use Linux 5.3 or later",
 			   "firmware health cannot be followed: %s", error.text);
 		return true;
 	}
@@ -147,8 +150,13 @@ check_devx(struct checks *checks, const struct host_device *device)
 {
 	struct util_error error;
 	struct devx *devx;
-	int ret = devx_open_kernel(device->rdma, &devx, &error);
+	int ret = host_context_check(device, false, NULL, &error);
 
+	if (ret < 0) {
+		checks_add(checks, CHECK_NOTE, "devx", NULL, "unchecked: %s", error.text);
+		return;
+	}
+	ret = devx_open_kernel(device->rdma, &devx, &error);
 	if (ret < 0) {
 		checks_add(checks, CHECK_WARNING, "devx",
 			   ret == -EOPNOTSUPP
@@ -238,4 +246,5 @@ check_device(struct checks *checks, const struct host_device *device,
 			   "DevX and counters are unchecked, as sick firmware may not answer");
 	}
 	guess_tracer(checks, device, find_kernel_sibling(device, devices, count));
+	check_settings(checks, device, devices, count);
 }

@@ -4,7 +4,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -108,20 +107,14 @@ parse_info(const char *image, size_t size, struct release *release)
 static int
 read_release(const char *path, struct release *release)
 {
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	void *image = MAP_FAILED;
-	struct stat status;
+	size_t size;
+	void *image = doctor_map(path, &size);
 	bool found;
 
-	if (fd < 0)
+	if (image == NULL)
 		return -errno;
-	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-		image = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-	close(fd);
-	if (image == MAP_FAILED)
-		return -ENOEXEC;
-	found = parse_info(image, status.st_size, release);
-	munmap(image, status.st_size);
+	found = parse_info(image, size, release);
+	munmap(image, size);
 	return found ? 0 : -ENOEXEC;
 }
 

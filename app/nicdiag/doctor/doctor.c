@@ -11,13 +11,14 @@
 #include "doctor.h"
 
 static const char help[] =
-	"Usage: dpdk-nicdiag doctor [--dev DEVICE] [--plugin FILE] [--json]\n"
+	"Usage: dpdk-nicdiag doctor [--dev DEVICE] [--app FILE] [--plugin FILE] [--json]\n"
 	"       dpdk-nicdiag doctor --self-test [--dev DEVICE] [--write [--take-tracer]] [--json]\n"
 	"\n"
 	"Checks this host without changing it, and ends with the EAL arguments to use. Run it as\n"
 	"the user who will run the application.\n"
 	"\n"
 	"  --dev DEVICE     only this RDMA device, PCI address or netdev, or 'model'\n"
+	"  --app FILE       tell whether this program needs the shared or the static library\n"
 	"  --plugin FILE    check this librte_net_nicdiag.so, not the one beside this tool\n"
 	"  --json           print one JSON object\n"
 	"  --self-test      instead, ask the device what no public source tells, and print a\n"
@@ -67,16 +68,17 @@ examine(const struct doctor_options *options, const struct host_device *all, int
 	const struct host_device *devices, int count)
 {
 	struct checks checks = {.list = options->json ? json_array() : NULL};
-	char load[PATH_MAX];
+	char load[PATH_MAX] = "";
 	json_t *advice;
 
 	checks_begin(&checks, "host");
-	check_plugin(&checks, options->plugin, load);
+	if (options->application == NULL || !check_application(&checks, options->application))
+		check_plugin(&checks, options->plugin, load);
 	if (count > 0)
 		check_host(&checks, devices, count);
 	else if (options->device == NULL)
 		checks_add(&checks, CHECK_FAILED, "devices",
-			   "in a container, pass /dev/infiniband in and use the host's network; "
+			   "in a container, pass /dev/infiniband in; "
 			   "otherwise try the model, below",
 			   "this host has no RDMA device, and no ConnectX on its PCI bus");
 	for (int i = 0; i < count; i++)
@@ -121,8 +123,8 @@ find_conflict(const struct doctor_options *options)
 		return "--write and --scenario need --self-test";
 	if (options->take_tracer && !options->write)
 		return "--take-tracer needs --self-test and --write";
-	if (options->self_test && options->plugin != NULL)
-		return "--self-test does not use the plugin, so --plugin has no meaning with it";
+	if (options->self_test && (options->plugin != NULL || options->application != NULL))
+		return "--self-test does not use the plugin, so it takes no --plugin or --app";
 	if (options->scenario != NULL &&
 	    (options->device == NULL || strcmp(options->device, DOCTOR_MODEL) != 0))
 		return "--scenario needs --dev model";
@@ -133,15 +135,11 @@ int
 doctor_main(int argc, char **argv)
 {
 	static const struct option known[] = {
-		{"dev", required_argument, NULL, 'd'},
-		{"plugin", required_argument, NULL, 'p'},
-		{"scenario", required_argument, NULL, 'c'},
-		{"json", no_argument, NULL, 'j'},
-		{"self-test", no_argument, NULL, 's'},
-		{"write", no_argument, NULL, 'w'},
-		{"take-tracer", no_argument, NULL, 't'},
-		{"help", no_argument, NULL, 'h'},
-		{0},
+		{"dev", required_argument, NULL, 'd'}, {"plugin", required_argument, NULL, 'p'},
+		{"app", required_argument, NULL, 'a'}, {"scenario", required_argument, NULL, 'c'},
+		{"json", no_argument, NULL, 'j'},      {"self-test", no_argument, NULL, 's'},
+		{"write", no_argument, NULL, 'w'},     {"take-tracer", no_argument, NULL, 't'},
+		{"help", no_argument, NULL, 'h'},      {0},
 	};
 	struct doctor_options options = {0};
 	const char *conflict;
@@ -154,6 +152,9 @@ doctor_main(int argc, char **argv)
 			break;
 		case 'p':
 			options.plugin = optarg;
+			break;
+		case 'a':
+			options.application = optarg;
 			break;
 		case 'c':
 			options.scenario = optarg;

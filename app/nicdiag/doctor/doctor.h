@@ -16,6 +16,7 @@
 struct doctor_options {
 	const char *device; /* NULL for all */
 	const char *plugin;
+	const char *application;
 	const char *scenario;
 	bool json;
 	bool self_test;
@@ -26,7 +27,7 @@ struct doctor_options {
 enum check_status {
 	CHECK_OK,
 	CHECK_NOTE,
-	CHECK_WARNING, /* the plugin will run, with less */
+	CHECK_WARNING, /* the plugin will run with less, or a setting will cause trouble */
 	CHECK_FAILED,
 };
 
@@ -45,12 +46,18 @@ void checks_add(struct checks *checks, enum check_status status, const char *nam
 /* The text, made printable, as a JSON string. */
 json_t *doctor_text(const char *format, ...) UTIL_PRINTF(1);
 
+/* Returns whether the program has DPDK linked statically, and so cannot load the plugin. */
+bool check_application(struct checks *checks, const char *path);
+/* Maps a regular file, or returns NULL and sets errno. The caller unmaps it. */
+void *doctor_map(const char *path, size_t *size);
 /* Returns in @load the path that EAL needs after -d; it is empty if EAL needs none. */
 void check_plugin(struct checks *checks, const char *path, char load[PATH_MAX]);
 void check_host(struct checks *checks, const struct host_device *devices, int count);
 /* @devices are all that the host has. */
 void check_device(struct checks *checks, const struct host_device *device,
 		  const struct host_device *devices, int count);
+void check_settings(struct checks *checks, const struct host_device *device,
+		    const struct host_device *devices, int count);
 
 const char *doctor_device_name(const struct host_device *device);
 /* The EAL arguments for each usable device, or for the model if there is none. */

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "model.h"
 #include "selftest.h"
 
 #define PAUSE_MS 5
@@ -37,7 +36,7 @@ int
 trials_open(struct trials *trials, struct devx **devx, struct util_error *error)
 {
 	if (trials->model != NULL)
-		return devx_open_model(trials->model, devx, error);
+		return devx_module_open(trials->model, devx, error);
 	if (trials->device.vfio)
 		return devx_open_vfio(trials->device.pci, devx, error);
 	return devx_open_kernel(trials->device.rdma, devx, error);
@@ -106,7 +105,7 @@ report(struct trials *trials)
 
 	if (trials->model != NULL) {
 		state = cli_json_new();
-		model_tallies(devx_model_device(trials->model), &state.fields);
+		trials->model->ops->tallies(trials->model, &state.fields);
 	}
 	trials_print(trials, state.object);
 	fflush(stdout);
@@ -133,7 +132,7 @@ run(struct trials *trials)
 	for (size_t i = 0; i < UTIL_DIM(stoppers); i++)
 		sigaddset(&signals, stoppers[i]);
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
-	if (trials->model != NULL && model_start(devx_model_device(trials->model), &error) < 0)
+	if (trials->model != NULL && trials->model->ops->start(trials->model, &error) < 0)
 		return cli_fail(CLI_NOTHING, "%s", error.text);
 	status = pthread_create(&thread, NULL, run_trials, trials);
 	if (status != 0)
@@ -159,7 +158,7 @@ choose_device(struct trials *trials)
 	struct util_error error;
 
 	if (options->device != NULL && strcmp(options->device, DOCTOR_MODEL) == 0) {
-		if (devx_model_create(options->scenario, NULL, NULL, &trials->model, &error) < 0)
+		if (devx_module_create(options->scenario, NULL, NULL, &trials->model, &error) < 0)
 			return cli_fail(CLI_BAD_USE, "%s", error.text);
 		return CLI_OK;
 	}
@@ -172,6 +171,9 @@ choose_device(struct trials *trials)
 	if (trials->device.vfio && !options->write)
 		return cli_fail(CLI_BAD_USE, "opening %s under vfio-pci resets it, so add --write",
 				trials->device.pci);
+	if (!trials->device.vfio && !options->write &&
+	    host_context_check(&trials->device, false, NULL, &error) == -EBUSY)
+		return cli_fail(CLI_BAD_USE, "%s; stop that program, or add --write", error.text);
 	return CLI_OK;
 }
 
@@ -189,6 +191,6 @@ self_test(const struct doctor_options *options)
 	}
 	if (status == CLI_OK)
 		status = run(&trials);
-	devx_model_destroy(trials.model);
+	devx_module_destroy(trials.model);
 	return status;
 }

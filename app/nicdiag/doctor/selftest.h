@@ -8,8 +8,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "devx.h"
 #include "doctor.h"
+#include "module.h"
 
 enum question {
 	Q_DEVX,
@@ -66,7 +66,7 @@ struct answer {
 struct trials {
 	const struct doctor_options *options;
 	struct host_device device; /* zeroed for the model in this process */
-	struct devx_model *model;
+	struct devx_module *model;
 	struct devx *devx;
 	struct devx_channel channel;
 	struct devx_eq eq;

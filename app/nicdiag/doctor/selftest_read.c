@@ -21,6 +21,7 @@ static const struct {
 	{Q_READ_MTRC_CONF, PRM_REG_MTRC_CONF, PRM_MTRC_CONF_BYTES},
 	{Q_READ_MTRC_CTRL, PRM_REG_MTRC_CTRL, PRM_MTRC_CTRL_BYTES},
 	{Q_READ_MTIM, PRM_REG_MTIM, PRM_MTIM_BYTES},
+	{Q_READ_PPCNT, PRM_REG_PPCNT, PRM_PPCNT_BYTES},
 };
 
 static const uint8_t events[] = {PRM_EVENT_TRACER, PRM_EVENT_GENERAL, PRM_EVENT_PORT_MODULE,
@@ -110,13 +111,14 @@ static unsigned int
 try_registers(struct trials *trials)
 {
 	unsigned int refused = try_tracer_caps(trials);
-	struct devx_counters counters;
 	struct util_error error;
 	int ret;
 
 	for (size_t i = 0; i < UTIL_DIM(plain_reads); i++) {
-		uint8_t data[PRM_MTRC_CONF_BYTES] = {0}; /* the largest of them */
+		uint8_t data[PRM_PPCNT_BYTES] = {0}; /* the largest of them */
 
+		if (plain_reads[i].id == PRM_REG_PPCNT)
+			prm_set(data, PRM_PPCNT_PORT, 1);
 		ret = devx_register_read(trials->devx, plain_reads[i].id, data, plain_reads[i].size,
 					 &error);
 		refused += answer_call(trials, plain_reads[i].question, ret, &error) == -EREMOTEIO;
@@ -126,8 +128,7 @@ try_registers(struct trials *trials)
 		}
 	}
 	not_tried(trials, Q_TRACER_LISTED, Q_MTIM_LISTED, "needs MCAM");
-	ret = devx_ppcnt_query(trials->devx, &counters, &error);
-	return refused + (answer_call(trials, Q_READ_PPCNT, ret, &error) == -EREMOTEIO);
+	return refused;
 }
 
 static bool

@@ -1,17 +1,28 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* DevX through the kernel's mlx5_ib, on a context of our own or on an application's. */
+/* DevX through the kernel's mlx5_ib, on a context of our own or on the application's. */
 
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "holdings.h"
 #include "libmlx5.h"
+
+#define UVERBS "uverbs"
 
 struct kernel {
 	struct devx devx;
-	bool borrowed;
+	bool borrowed; /* even the struct ibv_context is the application's */
+	int lender; /* the application's descriptor, of which ours is a duplicate; or -1 */
+};
+
+struct share_search {
+	struct ibv_device *device;
+	struct devx **devx;
+	struct util_error *error;
 };
 
 static int
@@ -37,7 +48,7 @@ channel_open(struct devx *devx, struct devx_channel *channel)
 		mlx5dv_devx_destroy_event_channel(created);
 		return ret;
 	}
-	channel->fd = created->fd;
+	channel->fd = util_fd_own(created->fd);
 	channel->handle = created;
 	return 0;
 }
@@ -75,6 +86,7 @@ channel_read(void *channel, struct devx_event *event)
 static void
 channel_close(void *channel)
 {
+	util_fd_disown(((struct mlx5dv_devx_event_channel *)channel)->fd);
 	mlx5dv_devx_destroy_event_channel(channel);
 }
 
@@ -115,7 +127,10 @@ firmware_version(struct devx *devx, char version[DEVX_VERSION_SIZE])
 	return ret;
 }
 
-/* The kernel queues port events for every context, without limit, until they are read. */
+/*
+ * The kernel queues port events for every context, without limit, until they are read. An imported
+ * context has a queue of its own, so this takes nothing from the application.
+ */
 static int
 serve(struct devx *devx, struct util_error *error UTIL_UNUSED)
 {
@@ -128,12 +143,20 @@ serve(struct devx *devx, struct util_error *error UTIL_UNUSED)
 }
 
 static void
+close_device(struct ibv_context *context)
+{
+	util_fd_disown(context->cmd_fd);
+	util_fd_disown(context->async_fd);
+	ibv_close_device(context);
+}
+
+static void
 close_context(struct devx *devx)
 {
 	struct kernel *kernel = UTIL_CONTAINER(devx, struct kernel, devx);
 
 	if (!kernel->borrowed)
-		ibv_close_device(devx->context);
+		close_device(devx->context);
 	free(kernel);
 }
 
@@ -151,19 +174,25 @@ static const struct devx_ops ops = {
 };
 
 static int
-start(struct ibv_context *context, bool borrowed, struct devx **devx, struct util_error *error)
+start(struct ibv_context *context, bool borrowed, int lender, struct devx **devx,
+      struct util_error *error)
 {
 	struct kernel *kernel = calloc(1, sizeof(*kernel));
+	int ret = kernel != NULL ? 0 : -ENOMEM;
 
-	if (kernel == NULL) {
+	if (ret == 0 && !borrowed)
+		ret = set_nonblocking(util_fd_own(context->async_fd));
+	if (ret != 0) {
 		if (!borrowed)
-			ibv_close_device(context);
-		return util_fail(error, ENOMEM, "no memory for a DevX context");
+			close_device(context);
+		free(kernel);
+		return util_fail(error, -ret, "cannot set up a DevX context: %s", strerror(-ret));
 	}
 	kernel->devx.ops = &ops;
 	kernel->devx.access = DEVX_KERNEL;
 	kernel->devx.context = context;
 	kernel->borrowed = borrowed;
+	kernel->lender = lender;
 	return devx_start(&kernel->devx, devx, error);
 }
 
@@ -177,30 +206,84 @@ check_mlx5(struct ibv_device *device, struct util_error *error)
 }
 
 static int
-open_device(struct ibv_device *device, struct devx **devx, struct util_error *error)
+open_own(struct ibv_device *device, struct devx **devx, struct util_error *error)
 {
 	struct mlx5dv_context_attr attributes = {.flags = MLX5DV_CONTEXT_FLAGS_DEVX};
 	struct ibv_context *context;
-	int ret = check_mlx5(device, error);
+	struct holdings holdings;
+	int errnum;
 
-	if (ret != 0)
-		return ret;
+	holdings_begin(&holdings, UVERBS);
 	errno = 0;
 	context = mlx5dv_open_device(device, &attributes);
-	ret = context != NULL ? set_nonblocking(context->async_fd) : -libmlx5_errno();
-	if (ret == 0)
-		return start(context, false, devx, error);
-	if (context != NULL)
-		ibv_close_device(context);
-	/* The kernel's answer when firmware has no user contexts. */
-	if (ret == -EINVAL)
-		ret = -EOPNOTSUPP;
-	return util_fail(error, -ret, "the kernel refused a DevX context on %s: %s",
-			 ibv_get_device_name(device), strerror(-ret));
+	errnum = libmlx5_errno();
+	holdings_claim(&holdings, false);
+	if (context != NULL) {
+		util_fd_own(context->cmd_fd);
+		return start(context, false, -1, devx, error);
+	}
+	/* This is the kernel's answer when firmware has no user contexts. */
+	if (errnum == EINVAL)
+		errnum = EOPNOTSUPP;
+	return util_fail(error, errnum, "the kernel refused a DevX context on %s: %s",
+			 ibv_get_device_name(device), strerror(errnum));
 }
 
-int
-devx_open_kernel(const char *name, struct devx **devx, struct util_error *error)
+/*
+ * An application that closes its context and opens another often gets the same descriptor number.
+ * To tell the two apart we label the open file with a signal number, which duplicates share. The
+ * kernel never sends that signal, since a uverbs file has no asynchronous I/O.
+ */
+static int
+label_file(int fd)
+{
+	static _Atomic unsigned int labels;
+
+	if (fcntl(fd, F_GETSIG) == 0)
+		fcntl(fd, F_SETSIG, 1 + (int)(labels++ % (unsigned int)SIGRTMAX));
+	return fcntl(fd, F_GETSIG);
+}
+
+static bool
+try_to_share(void *arg, int lender, const char *name)
+{
+	const struct share_search *search = arg;
+	struct ibv_context *context;
+	struct holdings holdings;
+	int fd, label;
+
+	if (strstr(name, "/dev/") != name ||
+	    strcmp(strrchr(name, '/') + 1, search->device->dev_name) != 0 || util_fd_is_own(lender))
+		return false;
+	fd = util_fd_own(fcntl(lender, F_DUPFD_CLOEXEC, 0));
+	if (fd < 0)
+		return false;
+	label = label_file(fd);
+	holdings_begin(&holdings, UVERBS);
+	context = ibv_import_device(fd);
+	holdings_claim(&holdings, false);
+	if (context != NULL)
+		return start(context, false, lender, search->devx, search->error) == 0;
+	/* libibverbs closes the descriptor after some of its failures, but not after all. */
+	util_fd_disown(fd);
+	if (fcntl(fd, F_GETSIG) == label)
+		close(fd);
+	return false;
+}
+
+static int
+open_shared(struct ibv_device *device, struct devx **devx, struct util_error *error)
+{
+	if (holdings_visit_fds(try_to_share, &(struct share_search){device, devx, error}))
+		return 0;
+	return util_fail(error, ENOENT, "this process has no DevX context on %s to share",
+			 ibv_get_device_name(device));
+}
+
+static int
+open_named(const char *name,
+	   int (*open_device)(struct ibv_device *, struct devx **, struct util_error *),
+	   struct devx **devx, struct util_error *error)
 {
 	struct ibv_device **list = ibv_get_device_list(NULL), **device = list;
 	int ret;
@@ -211,12 +294,34 @@ devx_open_kernel(const char *name, struct devx **devx, struct util_error *error)
 				 errno == ENOSYS ? "ib_uverbs is not loaded" : strerror(errno));
 	while (*device != NULL && strcmp(ibv_get_device_name(*device), name) != 0)
 		device++;
-	if (*device != NULL)
-		ret = open_device(*device, devx, error);
-	else
+	if (*device == NULL)
 		ret = util_fail(error, ENODEV, "libibverbs finds no device named %s", name);
+	else if ((ret = check_mlx5(*device, error)) == 0)
+		ret = open_device(*device, devx, error);
 	ibv_free_device_list(list);
 	return ret;
+}
+
+int
+devx_open_kernel(const char *name, struct devx **devx, struct util_error *error)
+{
+	return open_named(name, open_own, devx, error);
+}
+
+int
+devx_open_shared(const char *name, struct devx **devx, struct util_error *error)
+{
+	return open_named(name, open_shared, devx, error);
+}
+
+bool
+devx_lender_has_closed(struct devx *devx)
+{
+	const struct kernel *kernel = UTIL_CONTAINER(devx, struct kernel, devx);
+
+	return devx->ops == &ops && kernel->lender >= 0 &&
+	       (util_fd_is_own(kernel->lender) ||
+		fcntl(kernel->lender, F_GETSIG) != fcntl(devx->context->cmd_fd, F_GETSIG));
 }
 
 int
@@ -225,7 +330,7 @@ devx_borrow(struct ibv_context *context, struct devx **devx, struct util_error *
 	int ret = check_mlx5(context->device, error);
 
 	if (ret == 0)
-		ret = start(context, true, devx, error);
+		ret = start(context, true, -1, devx, error);
 	if (ret == -EINVAL)
 		return util_fail(error, EOPNOTSUPP,
 				 "%s; open the context with MLX5DV_CONTEXT_FLAGS_DEVX",

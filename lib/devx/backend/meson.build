@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-sources += files('kernel.c', 'vfio.c')
+sources += files('holdings.c', 'kernel.c', 'vfio.c')

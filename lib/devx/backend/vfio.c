@@ -13,12 +13,14 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "holdings.h"
 #include "libmlx5.h"
 
 struct vfio {
 	struct devx devx;
 	struct ibv_device **list;
 	const uint8_t *init_segment;
+	struct holdings holdings;
 };
 
 struct vfio_eq {
@@ -112,6 +114,7 @@ close_function(struct devx *devx)
 
 	/* Closing sends commands. Without a device to answer, the kernel tidies up at exit. */
 	if (!gone(devx)) {
+		holdings_release(&vfio->holdings);
 		devx_block_signals(&saved);
 		ibv_close_device(devx->context);
 		pthread_sigmask(SIG_SETMASK, &saved, NULL);
@@ -171,11 +174,13 @@ open_function(struct vfio *vfio, const char *pci_address, struct util_error *err
 			"libmlx5's VFIO provider does not accept %s: %s (it must be an mlx5 "
 			"function bound to vfio-pci, behind an IOMMU)",
 			pci_address, strerror(errnum));
+	holdings_begin(&vfio->holdings, "vfio");
 	devx_block_signals(&saved);
 	errno = 0;
 	vfio->devx.context = ibv_open_device(vfio->list[0]);
 	errnum = libmlx5_errno();
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	holdings_claim(&vfio->holdings, vfio->devx.context != NULL);
 	if (vfio->devx.context != NULL)
 		return 0;
 	ibv_free_device_list(vfio->list);

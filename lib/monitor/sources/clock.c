@@ -21,6 +21,7 @@ struct sample {
 	uint64_t monotonic_ns;
 	uint64_t spread_ns; /* how long the reading took */
 	bool from_tracer;
+	unsigned int tries;
 };
 
 struct device_clock {
@@ -66,6 +67,7 @@ take_sample(struct monitor *monitor, struct sample *best, struct util_error *err
 			return ret;
 		if (sample.spread_ns < best->spread_ns)
 			*best = sample;
+		best->tries = i + 1;
 	}
 	return 0;
 }
@@ -124,7 +126,8 @@ follow_clock(struct source *source, uint64_t now)
 	state->backoff_ns = 0;
 	measure_rate(state, &sample);
 	publish(state, &sample);
-	return now + SAMPLE_NS;
+	/* The tracer's time costs a command for each try. */
+	return now + (sample.from_tracer ? sample.tries : 1) * SAMPLE_NS;
 }
 
 static int
@@ -145,6 +148,7 @@ open_clock(struct source *source, struct util_error *error UTIL_UNUSED)
 const struct source_ops clock_source = {
 	.name = "clock",
 	.size = sizeof(struct device_clock),
+	.follows_devx = true,
 	.open = open_clock,
 	.command = follow_clock,
 };

@@ -6,6 +6,8 @@
 
 #include "source.h"
 
+#define MAX_RETRY_NS (8 * NS_PER_SEC) /* each of these has been answered before */
+
 struct group {
 	enum prm_counter_kind kind;
 	const char *prefix;
@@ -31,6 +33,7 @@ struct group_state {
 struct device_counters {
 	struct source source;
 	struct devx_object q_set;
+	unsigned int generation; /* of the device at the last open */
 	_Atomic int out_of_buffer; /* positive if there is one */
 	struct group_state groups[UTIL_DIM(groups)];
 };
@@ -48,7 +51,7 @@ query(struct device_counters *state, const struct group *group, struct devx_coun
 
 static void
 update(struct monitor *monitor, const struct group *group, const struct group_state *state,
-       const struct devx_counters *counters)
+       const struct devx_counters *counters, bool restarted)
 {
 	const struct prm_counter_table *table = &prm_counter_tables[group->kind];
 	struct counter_reading readings[PRM_MAX_COUNTERS];
@@ -60,7 +63,8 @@ update(struct monitor *monitor, const struct group *group, const struct group_st
 								     table->counters[i].bits == 32,
 								     counters->values[i]};
 	}
-	counters_update(monitor, readings, count, 0, false);
+	counters_update(monitor, readings, count, 0, restarted);
+	health_note_answer(monitor);
 }
 
 static void
@@ -90,13 +94,13 @@ read_groups(struct source *source, uint64_t now)
 		if (now < group->due)
 			continue;
 		if (query(state, &groups[i], &counters, &group->problem) < 0) {
-			group->due = now + source_backoff(&group->backoff_ns,
-							  MAX(2 * interval, 2 * NS_PER_SEC));
+			source_backoff(&group->backoff_ns, MAX(2 * interval, 2 * NS_PER_SEC));
+			group->due = now + MIN(group->backoff_ns, MAX_RETRY_NS);
 			continue;
 		}
 		group->backoff_ns = 0;
 		group->problem.text[0] = '\0';
-		update(source->monitor, &groups[i], group, &counters);
+		update(source->monitor, &groups[i], group, &counters, false);
 	}
 	show_problems(state);
 	return now + interval;
@@ -137,7 +141,11 @@ open_group(struct device_counters *state, const struct group *group, struct grou
 						   &(struct counter_info){
 							   group->prefix, table->counters[i].name,
 							   group->scope, .xstat = true});
-	update(monitor, group, ours, &counters);
+	/* Our own Q counters are new at each open. */
+	update(monitor, group, ours, &counters,
+	       group->kind == PRM_COUNTERS_Q ||
+		       (state->generation != device_of(monitor)->generation &&
+			device_was_reset(monitor)));
 }
 
 static int
@@ -150,6 +158,7 @@ open_groups(struct source *source, struct util_error *error UTIL_UNUSED)
 		return SOURCE_UNUSED;
 	for (size_t i = 0; i < UTIL_DIM(groups); i++)
 		open_group(state, &groups[i], &state->groups[i]);
+	state->generation = source->device->generation;
 	state->out_of_buffer = counters_find(monitor, "queue_", "out_of_buffer");
 	show_problems(state);
 	source->due = now_ns() + source_interval_ns(&state->source);
@@ -159,7 +168,16 @@ open_groups(struct source *source, struct util_error *error UTIL_UNUSED)
 static void
 close_groups(struct source *source)
 {
-	devx_object_destroy(source->device->devx, &((struct device_counters *)source)->q_set, NULL);
+	struct device_counters *state = (struct device_counters *)source;
+
+	devx_object_destroy(source->device->devx, &state->q_set, NULL);
+	/* When we give up the context on purpose, the readings are absent and not stale. */
+	for (size_t i = 0; i < UTIL_DIM(groups) && device_is_present(source->monitor); i++) {
+		for (unsigned int j = 0; state->groups[i].due != SOURCE_NEVER &&
+					 j < prm_counter_tables[groups[i].kind].count;
+		     j++)
+			counters_withdraw(source->monitor, state->groups[i].indexes[j]);
+	}
 }
 
 uint8_t
@@ -181,6 +199,7 @@ monitor_out_of_buffer(struct monitor *monitor)
 const struct source_ops device_counters_source = {
 	.name = "device_counters",
 	.size = sizeof(struct device_counters),
+	.follows_devx = true,
 	.open = open_groups,
 	.command = read_groups,
 	.close = close_groups,

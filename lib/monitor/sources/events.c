@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Device events and the error events of our own queues: from a channel on our own context, which
+ * Device events and the error events of our own queues: from a channel of our own, which
  * takes nothing from any other reader, or under VFIO from an EQ that the poll step reads.
  */
 
 #include <errno.h>
-#include <string.h>
 
 #include "source.h"
 
@@ -31,16 +30,12 @@ is_of_interest(unsigned int event)
 static int
 open_eq(struct events *state, struct util_error *error)
 {
-	uint8_t events[PRM_EVENT_TYPES], eqe[PRM_EQE_BYTES] = {0};
-	size_t count = 0;
-	int ret;
+	struct devx *devx = state->source.device->devx;
+	uint8_t events[PRM_EVENT_TYPES];
+	int ret = devx_eq_events(devx, events, error);
 
-	for (unsigned int event = 0; event < PRM_EVENT_TYPES; event++) {
-		prm_set(eqe, PRM_EQE_TYPE, event);
-		if (is_of_interest(event) && strcmp(fault_event_name(eqe), "unknown") != 0)
-			events[count++] = (uint8_t)event;
-	}
-	ret = devx_eq_create(state->source.device->devx, &state->eq, events, count, error);
+	if (ret >= 0)
+		ret = devx_eq_create(devx, &state->eq, events, (size_t)ret, error);
 	state->has_eq = ret == 0;
 	return ret;
 }
@@ -196,6 +191,7 @@ monitor_subscribe(struct monitor *monitor, struct devx_object *object, enum faul
 const struct source_ops events_source = {
 	.name = "events",
 	.size = sizeof(struct events),
+	.follows_devx = true,
 	.open = open_events,
 	.quiesce = read_last_events,
 	.close = close_events,

@@ -10,13 +10,15 @@
 
 #define DRAIN_NS (500 * NS_PER_MS)
 
+/* Every device's event step feeds the sinks of all, one at a time. */
 struct kernel_trace {
 	struct source source;
+	struct host_trace *_Atomic trace;
+	bool failed;
+	/* The sink's. */
 	struct host_sink sink;
-	struct host_trace *trace; /* under event_lock */
 	uint64_t dropped; /* by us, and not yet in a gap */
 	bool gap;
-	bool failed;
 	char emitter[HOST_PCI_SIZE];
 };
 
@@ -56,49 +58,52 @@ take_message(struct host_sink *sink, const struct host_message *message)
 		take_gap(sink, 1);
 }
 
-/* What has no room in the FIFO stays in the kernel's ring, which is far larger. */
 static bool
-read_messages(struct source *source, uint64_t now UTIL_UNUSED)
+has_room(struct host_sink *sink)
 {
+	struct kernel_trace *state = UTIL_CONTAINER(sink, struct kernel_trace, sink);
+
+	post_pending_gap(state);
+	return post_has_room(state->source.monitor, POST_MESSAGES);
+}
+
+static bool
+read_messages(struct source *source, uint64_t now)
+{
+	/* The event thread's. One look at the empty rings is enough for all devices. */
+	static uint64_t empty_ns;
 	struct kernel_trace *state = (struct kernel_trace *)source;
 	int count;
 
-	if (state->trace == NULL || state->failed)
+	if (state->failed || now < empty_ns + TICK_NS)
 		return false;
-	if (!post_has_room(source->monitor, POST_MESSAGES))
-		return true;
-	post_pending_gap(state);
-	count = host_trace_read(state->trace, POST_MESSAGE_BATCH, &state->sink);
-	if (count < 0) {
-		state->failed = true;
-		tracer_enter(source->monitor, RECORD_TRACER_REFUSED,
-			     "cannot read the kernel's trace any more: %s", strerror(-count));
-		source_status(source, strerror(-count));
-	}
-	return count > 0;
+	count = host_trace_read(POST_MESSAGE_BATCH);
+	if (count == 0)
+		empty_ns = now;
+	if (count >= 0 || count == -EAGAIN)
+		return count != 0;
+	state->failed = true;
+	tracer_enter(source->monitor, RECORD_TRACER_REFUSED,
+		     "cannot read the kernel's trace any more: %s", strerror(-count));
+	source_status(source, strerror(-count));
+	return false;
 }
 
 static int
 follow(struct kernel_trace *state, struct util_error *error)
 {
-	struct monitor *monitor = state->source.monitor;
+	const struct monitor_device *device = state->source.device;
 	struct host_trace *trace;
 	int ret;
 
-	if (!device_of(monitor)->kernel_drives)
+	if (!device->kernel_drives)
 		return util_fail(error, ENODEV, "no kernel driver has this device; give trace=own");
-	if (device_of(monitor)->vendor != FAULT_VENDOR_MLX5)
-		return util_fail(error, EOPNOTSUPP, "only mlx5 devices have a firmware tracer");
-	ret = host_trace_open(&trace, &device_of(monitor)->host, error);
-	if (ret < 0)
-		return ret;
-	source_lock_events(monitor);
-	state->trace = trace;
 	state->failed = false;
 	state->emitter[0] = '\0';
-	state->sink = (struct host_sink){take_message, take_gap};
-	source_unlock_events(monitor);
-	return 0;
+	state->sink = (struct host_sink){take_message, take_gap, has_room};
+	ret = host_trace_open(&trace, &device->host, &state->sink, error);
+	state->trace = trace;
+	return ret;
 }
 
 static int
@@ -124,29 +129,20 @@ open_trace(struct source *source, struct util_error *error)
 
 /* The last lines before a reset or an exit are often the ones that matter. */
 static void
-drain(struct source *source)
+drain(struct source *source UTIL_UNUSED)
 {
 	uint64_t deadline = now_ns() + DRAIN_NS;
-	bool more;
+	int count;
 
-	do {
-		source_lock_events(source->monitor);
-		more = read_messages(source, 0);
-		source_unlock_events(source->monitor);
-	} while (more && usleep(FAST_TICK_NS / NS_PER_US) == 0 && now_ns() < deadline);
+	while (((count = host_trace_read(POST_MESSAGE_BATCH)) > 0 || count == -EAGAIN) &&
+	       now_ns() < deadline)
+		usleep(FAST_TICK_NS / NS_PER_US);
 }
 
 static void
-remove_instance(struct source *source)
+stop_following(struct source *source)
 {
-	struct kernel_trace *state = (struct kernel_trace *)source;
-	struct host_trace *trace;
-
-	source_lock_events(source->monitor);
-	trace = state->trace;
-	state->trace = NULL;
-	source_unlock_events(source->monitor);
-	host_trace_close(trace);
+	host_trace_close(atomic_exchange(&((struct kernel_trace *)source)->trace, NULL));
 }
 
 const struct source_ops kernel_trace_source = {
@@ -154,7 +150,7 @@ const struct source_ops kernel_trace_source = {
 	.size = sizeof(struct kernel_trace),
 	.open = open_trace,
 	.quiesce = drain,
-	.close = remove_instance,
+	.close = stop_following,
 	.event = read_messages,
-	.finish = remove_instance,
+	.finish = stop_following,
 };

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sources += files(
+        '../context.c',
         'bar_health.c',
         'capture.c',
         'clock.c',

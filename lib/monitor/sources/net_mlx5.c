@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The files that net_mlx5 writes at an error CQE. They carry no pid, so one counts as this port's
- * only if it is made after probe, by our user, under this port's number and for a queue that the
- * port has. A Tx file also needs the port's oerrors to rise; an Rx error moves no counter reliably.
+ * The files that net_mlx5 writes at an error CQE. They carry no pid, and another process may have a
+ * port of the same number. So a file counts only if it shows the ring's address and the number of
+ * this port's queue, and this process has written as many bytes since it appeared. A Tx file also
+ * needs the port's oerrors to rise; an Rx error moves no counter reliably.
  */
 
 #include <errno.h>
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,55 +23,60 @@
 #define MAX_PENDING 256
 #define MAX_FILE_BYTES (64 << 20) /* the largest rings make about 30 MiB */
 #define LOOK_NS (100 * NS_PER_MS)
+#define START_NS (250 * NS_PER_MS) /* between looks at a port that has yet to start */
 #define PATIENCE_NS (3 * NS_PER_SEC) /* for a file to be finished, and for its counter to move */
+#define QUEUE_BYTES 1024 /* of net_mlx5's queue structures, in which both values lie */
+#define DEFAULT_FILE_LIMIT 128 /* max_dump_files_num */
+#define LOG_DIRECTORY "/var/log"
+#define NOT_KNOWN UINT64_MAX
 
-enum {
-	LOG_DIRECTORY,
-	WORKING_DIRECTORY,
-	DIRECTORIES
+/* What this process has done so far. */
+struct progress {
+	uint64_t tx_errors; /* the port's oerrors, extended across resets */
+	uint64_t epoch; /* the port's, plus 1; or 0 while it is not running */
+	uint64_t written; /* bytes, to any file */
 };
 
 struct pending {
-	char name[96];
-	int directory;
+	char path[128];
 	bool tx;
 	bool whole;
-	bool counted; /* oerrors has risen since it was made */
+	bool matches; /* it has shown this port's queue */
 	uint16_t queue;
 	off_t size;
 	uint64_t seen_ns;
+	struct progress before; /* from before the file was made */
 	struct fault_error error;
 };
 
 struct net_mlx5 {
 	struct source source;
 	int inotify;
-	int directories[DIRECTORIES];
-	int watches[DIRECTORIES];
+	int log_watch;
 	int ignored_index;
 	struct pending pending[MAX_PENDING];
 	unsigned int pending_count;
 
+	struct progress now;
+	struct progress drained; /* when no file was last waiting in the kernel's queue */
 	struct monitor_port_stats port;
-	uint64_t read_ns;
-	uint64_t running_ns;
-	uint64_t tx_credit; /* the rise of oerrors that no file has claimed */
-	uint64_t accepted_ns;
-	uint64_t unexplained_ns; /* of the first rise since the last file */
+	bool has_baseline;
+	uint64_t explained; /* tx_errors, as far as files or records account for them */
+	uint64_t tx_files;
+	bool empty_file; /* one came since the last that was read */
 };
 
 static void
-ignore(struct net_mlx5 *state, const char *name, const char *why)
+ignore(struct net_mlx5 *state, const char *path, const char *why)
 {
-	if (state->ignored_index >= 0)
-		counters_add(state->source.monitor, state->ignored_index, 1);
-	post_notice(state->source.monitor, LOG_INFO, "ignored the dump file %s: %s", name, why);
+	counters_add(state->source.monitor, state->ignored_index, 1);
+	post_notice(state->source.monitor, LOG_INFO, "ignored the dump file %s: %s", path, why);
 }
 
 static void
 add_file(struct net_mlx5 *state, const struct inotify_event *event, uint64_t now)
 {
-	struct pending file = {.seen_ns = now};
+	struct pending file = {.seen_ns = now, .before = state->drained};
 	unsigned long queue;
 	char prefix[32], *end;
 	const char *rest;
@@ -82,15 +89,14 @@ add_file(struct net_mlx5 *state, const struct inotify_event *event, uint64_t now
 	if (!file.tx && strncmp(rest, "rxq_", 4) != 0)
 		return;
 	queue = strtoul(rest + 4, &end, 10);
-	if (*end != '_' || queue > UINT16_MAX || strlen(event->name) >= sizeof(file.name))
+	if (*end != '_' || queue > UINT16_MAX ||
+	    (size_t)snprintf(file.path, sizeof(file.path), "%s/%s",
+			     event->wd == state->log_watch ? LOG_DIRECTORY : ".",
+			     event->name) >= sizeof(file.path))
 		return;
 	file.queue = (uint16_t)queue;
-	file.directory =
-		state->directories[event->wd == state->watches[LOG_DIRECTORY] ? LOG_DIRECTORY
-									      : WORKING_DIRECTORY];
-	snprintf(file.name, sizeof(file.name), "%s", event->name);
 	if (state->pending_count == MAX_PENDING)
-		ignore(state, file.name, "too many files came at once");
+		ignore(state, file.path, "too many files came at once");
 	else
 		state->pending[state->pending_count++] = file;
 }
@@ -99,11 +105,15 @@ static void
 find_files(struct net_mlx5 *state, uint64_t now)
 {
 	alignas(struct inotify_event) char events[4096];
-	ssize_t length;
 
 	/* The rest wait in the kernel. */
-	while (state->pending_count < MAX_PENDING / 2 &&
-	       (length = read(state->inotify, events, sizeof(events))) > 0) {
+	while (state->pending_count < MAX_PENDING / 2) {
+		ssize_t length = read(state->inotify, events, sizeof(events));
+
+		if (length <= 0) {
+			state->drained = state->now;
+			return;
+		}
 		for (const char *at = events; at < events + length;) {
 			const struct inotify_event *event = (const void *)at;
 
@@ -115,56 +125,68 @@ find_files(struct net_mlx5 *state, uint64_t now)
 	}
 }
 
-/* A counter that fell was reset by the application. */
 static uint64_t
-rise(uint64_t before, uint64_t after)
+number_after(const char *text, const char *label)
 {
-	return after >= before ? after - before : after;
+	const char *found = strstr(text, label);
+
+	return found != NULL ? strtoull(found + strlen(label), NULL, 0) : NOT_KNOWN;
+}
+
+static uint64_t
+bytes_written(void)
+{
+	int fd = open("/proc/self/io", O_RDONLY | O_CLOEXEC);
+	char text[256] = "";
+
+	if (fd < 0)
+		return NOT_KNOWN;
+	if (read(fd, text, sizeof(text) - 1) < 0)
+		text[0] = '\0';
+	close(fd);
+	return number_after(text, "wchar: ");
 }
 
 static void
-read_port(struct net_mlx5 *state, uint64_t now)
+read_progress(struct net_mlx5 *state)
 {
-	struct monitor_port_stats before = state->port;
-	uint64_t tx_rise;
+	struct monitor_port_stats port;
 
-	state->read_ns = now;
-	if (!source_read_port(&state->source, &state->port))
+	state->now.written = bytes_written();
+	state->now.epoch = source_read_port(&state->source, &port) ? port.epoch + UINT64_C(1) : 0;
+	if (state->now.epoch == 0)
 		return;
-	state->running_ns = now;
-	tx_rise = rise(before.tx_errors, state->port.tx_errors);
-	if (tx_rise == 0 && rise(before.rx_errors, state->port.rx_errors) == 0)
-		return;
-	state->tx_credit += tx_rise;
-	if (state->unexplained_ns == 0 && now - state->accepted_ns > PATIENCE_NS)
-		state->unexplained_ns = now;
+	/* A counter that fell was reset by the application. */
+	if (state->has_baseline)
+		state->now.tx_errors += port.tx_errors >= state->port.tx_errors
+						? port.tx_errors - state->port.tx_errors
+						: port.tx_errors;
+	state->port = port;
+	state->has_baseline = true;
 }
 
-/*
- * net_mlx5 writes the file first, then adds the WQEs that it lost to oerrors. So every file behind
- * a rise exists by now, and what is left of the rise must not vouch for a later one.
- */
-static void
-share_credit(struct net_mlx5 *state, uint64_t now)
+/* The layout of the structures differs between releases, so the two values are searched for. */
+static bool
+shows_our_queue(struct net_mlx5 *state, const struct pending *file, const char *text)
 {
-	find_files(state, now);
-	for (unsigned int i = 0; i < state->pending_count && state->tx_credit > 0; i++) {
-		struct pending *file = &state->pending[i];
+	uintptr_t ring = number_after(text, " CQ: at [");
+	/* A Tx queue keeps its own number, shifted. An Rx queue keeps that of its CQ. */
+	uint32_t number = file->tx ? file->error.qpn << 8 : (uint32_t)number_after(text, " CQN = ");
+	uint8_t queue[QUEUE_BYTES];
 
-		state->tx_credit -= file->tx && !file->counted;
-		file->counted = true;
-	}
-	if (state->pending_count < MAX_PENDING / 2)
-		state->tx_credit = 0;
+	return ring != 0 && ring != (uintptr_t)NOT_KNOWN &&
+	       source_copy_queue(&state->source, file->tx, file->queue, queue, sizeof(queue)) &&
+	       memmem(queue, sizeof(queue), &ring, sizeof(ring)) != NULL &&
+	       memmem(queue, sizeof(queue), &number, sizeof(number)) != NULL;
 }
 
 static const char *
-parse(struct pending *file, int fd)
+parse(struct net_mlx5 *state, struct pending *file, int fd)
 {
 	struct stat status;
 	ssize_t length;
 	char *text;
-	int ret;
+	int ret = -EINVAL;
 
 	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid())
 		return "it is not a regular file of this user";
@@ -176,7 +198,11 @@ parse(struct pending *file, int fd)
 	if (text == NULL)
 		return strerror(ENOMEM);
 	length = read(fd, text, (size_t)status.st_size);
-	ret = length < 0 ? -EINVAL : fault_from_dump(&file->error, text, (size_t)length);
+	if (length >= 0) {
+		text[length] = '\0';
+		ret = fault_from_dump(&file->error, text, (size_t)length);
+		file->matches = file->matches || shows_our_queue(state, file, text);
+	}
 	free(text);
 	file->size = status.st_size;
 	file->whole = ret == 0;
@@ -185,15 +211,14 @@ parse(struct pending *file, int fd)
 
 /* Returns why the file is of no use, or NULL. */
 static const char *
-read_file(struct pending *file)
+read_file(struct net_mlx5 *state, struct pending *file)
 {
-	int fd =
-		openat(file->directory, file->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	int fd = open(file->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	const char *problem;
 
 	if (fd < 0)
 		return file->error.present != 0 ? NULL : strerror(errno);
-	problem = parse(file, fd);
+	problem = parse(state, file, fd);
 	close(fd);
 	return problem;
 }
@@ -201,45 +226,102 @@ read_file(struct pending *file)
 static const char *
 why_not_ours(const struct net_mlx5 *state, const struct pending *file)
 {
-	if (state->running_ns + PATIENCE_NS < file->seen_ns)
-		return "the port was not running";
-	if (file->queue >= (file->tx ? state->port.tx_queues : state->port.rx_queues))
-		return "the port has no such queue";
-	/* A port that has just been stopped cannot be asked. */
-	if (file->tx && !file->counted && state->running_ns >= file->seen_ns)
-		return "the port's oerrors did not rise, so another process may have written it";
+	if (file->error.present == 0)
+		return "it stayed empty";
+	if (!file->matches)
+		return "it does not show this port's queue, so it is another process's";
+	if (state->now.written != NOT_KNOWN && file->before.written != NOT_KNOWN &&
+	    state->now.written - file->before.written < (uint64_t)file->size)
+		return "this process has not written so much, so it is another's";
+	/* Across a start, a stop or a reset of the statistics, a rise cannot be told. */
+	if (file->tx && state->now.epoch != 0 && state->now.epoch == file->before.epoch &&
+	    state->now.tx_errors == file->before.tx_errors)
+		return "the port's oerrors did not rise, so it is another process's";
 	return NULL;
 }
 
 static void
-accept_file(struct net_mlx5 *state, struct pending *file, uint64_t now)
+report(struct net_mlx5 *state, struct fault_error *error)
 {
-	file->error.present |= FAULT_HAS_PORT_ID | FAULT_HAS_QUEUE_ID;
-	file->error.port_id = state->source.device->port.id;
-	file->error.queue_id = file->queue;
-	monitor_report(state->source.monitor, &file->error);
-	state->accepted_ns = now;
-	state->unexplained_ns = 0;
-	source_status(&state->source, NULL);
+	error->present |= FAULT_HAS_PORT_ID;
+	error->port_id = state->source.device->port.id;
+	monitor_report(state->source.monitor, error);
 }
 
 /* Returns whether the file is done with. */
 static bool
 settle(struct net_mlx5 *state, struct pending *file, uint64_t now)
 {
-	bool overdue = now - file->seen_ns > PATIENCE_NS;
-	const char *problem = file->whole ? NULL : read_file(file);
+	const char *problem = file->whole ? NULL : read_file(state, file);
 
 	if (problem == NULL) {
-		problem = file->error.present == 0 ? "it stayed empty" : why_not_ours(state, file);
-		if (!overdue && (problem != NULL || !file->whole))
+		problem = why_not_ours(state, file);
+		if (now - file->seen_ns <= PATIENCE_NS && (problem != NULL || !file->whole))
 			return false;
 	}
-	if (problem != NULL)
-		ignore(state, file->name, problem);
-	else
-		accept_file(state, file, now);
+	state->empty_file = problem != NULL && file->tx && file->size == 0;
+	if (problem != NULL) {
+		ignore(state, file->path, problem);
+		return true;
+	}
+	file->error.present |= FAULT_HAS_QUEUE_ID;
+	file->error.queue_id = file->queue;
+	report(state, &file->error);
+	if (file->tx) {
+		state->tx_files++;
+		state->explained = state->now.tx_errors;
+	}
+	source_status(&state->source, NULL);
 	return true;
+}
+
+/* Says so, and returns true, if net_mlx5 could create its file in neither of its two places. */
+static bool
+warn_if_unwritable(struct net_mlx5 *state)
+{
+	struct util_error problem;
+
+	if (eaccess(".", W_OK | X_OK) == 0 || eaccess(LOG_DIRECTORY, W_OK | X_OK) == 0)
+		return false;
+	util_fail(&problem, 0,
+		  "net_mlx5 can write its error dumps neither to the working directory nor "
+		  "to " LOG_DIRECTORY " (%s), so Tx errors are counted without their cause, and Rx "
+		  "errors are not seen; mount a writable volume on " LOG_DIRECTORY,
+		  strerror(errno));
+	source_status(&state->source, problem.text);
+	return true;
+}
+
+/*
+ * net_mlx5 writes its file before it adds to oerrors, so by now every file behind a rise has been
+ * judged. It also adds the packets that it drops itself, which are no errors of a queue. So a rise
+ * counts as one only where we know why a file would be missing.
+ */
+static void
+explain_missing_file(struct net_mlx5 *state)
+{
+	struct fault_error error = {
+		.source = FAULT_SOURCE_NET_MLX5,
+		.side = FAULT_SIDE_REQUESTER,
+		.queue_type = FAULT_QUEUE_SQ,
+		.vendor = FAULT_VENDOR_MLX5,
+	};
+
+	state->explained = state->now.tx_errors;
+	if (warn_if_unwritable(state)) {
+		report(state, &error);
+	} else if (state->empty_file) {
+		source_status(&state->source, "net_mlx5's dump files stay empty, so Tx errors are "
+					      "counted without their cause; the disk may be full");
+		report(state, &error);
+	} else {
+		source_status(&state->source,
+			      "the port's oerrors rises with no dump file, so the cause is not "
+			      "known: net_mlx5 stops writing after max_dump_files_num files a "
+			      "queue, and writes none for a packet that it drops itself");
+		if (state->tx_files >= DEFAULT_FILE_LIMIT)
+			report(state, &error);
+	}
 }
 
 static uint64_t
@@ -247,69 +329,71 @@ look(struct source *source, uint64_t now)
 {
 	struct net_mlx5 *state = (struct net_mlx5 *)source;
 	unsigned int kept = 0;
+	bool tx_pending = false;
 
+	/* The application may have changed its directory. */
+	inotify_add_watch(state->inotify, ".", IN_CREATE);
+	read_progress(state);
 	find_files(state, now);
-	if (state->pending_count > 0 || now - state->read_ns >= source_interval_ns(source))
-		read_port(state, now);
-	if (state->tx_credit > 0)
-		share_credit(state, now);
 	for (unsigned int i = 0; i < state->pending_count; i++) {
-		if (!settle(state, &state->pending[i], now))
-			state->pending[kept++] = state->pending[i];
+		if (settle(state, &state->pending[i], now))
+			continue;
+		tx_pending |= state->pending[i].tx;
+		state->pending[kept++] = state->pending[i];
 	}
 	state->pending_count = kept;
-	if (state->unexplained_ns != 0 && kept == 0 && now - state->unexplained_ns > PATIENCE_NS)
-		source_status(source, "the port's error counters rise with no dump file, so those "
-				      "errors are not decoded: net_mlx5 stops writing after "
-				      "max_dump_files_num files a queue, and writes none for a "
-				      "packet that it drops itself");
-	return now + LOOK_NS;
+	if (!tx_pending && state->drained.tx_errors > state->explained)
+		explain_missing_file(state);
+	if (kept > 0 || state->drained.tx_errors != state->now.tx_errors)
+		return now + LOOK_NS;
+	return now + (state->has_baseline ? source_interval_ns(source) : START_NS);
 }
 
-static void
-close_files(struct source *source)
+static bool
+wake_for_new_files(struct source *source, uint64_t now UTIL_UNUSED)
 {
-	struct net_mlx5 *state = (struct net_mlx5 *)source;
+	int bytes = 0;
 
-	close(state->inotify);
-	for (int i = 0; i < DIRECTORIES; i++) {
-		if (state->directories[i] >= 0)
-			close(state->directories[i]);
-	}
-	state->pending_count = 0;
+	if (ioctl(((struct net_mlx5 *)source)->inotify, FIONREAD, &bytes) == 0 && bytes > 0)
+		source_wake(source);
+	return false;
 }
 
 static int
 open_files(struct source *source, struct util_error *error)
 {
-	static const char *const paths[DIRECTORIES] = {"/var/log", "."};
 	struct net_mlx5 *state = (struct net_mlx5 *)source;
-	struct monitor *monitor = source->monitor;
 
-	if (!source->device->has_port || !source->device->port.net_mlx5)
+	if (!source->device->has_port && source->device->config->attach[0] == '\0')
 		return SOURCE_UNUSED;
-	state->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	if (state->inotify < 0)
-		return util_fail(error, errno, "cannot watch for dump files: %s", strerror(errno));
-	for (int i = 0; i < DIRECTORIES; i++) {
-		state->directories[i] = open(paths[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
-		state->watches[i] = inotify_add_watch(state->inotify, paths[i], IN_CREATE);
-	}
-	if (state->watches[LOG_DIRECTORY] < 0 && state->watches[WORKING_DIRECTORY] < 0) {
-		util_fail(error, errno, "cannot watch /var/log or the working directory: %s",
-			  strerror(errno));
-		close_files(source);
-		return -EACCES;
-	}
 	state->ignored_index = counters_declare(
-		monitor,
+		source->monitor,
 		&(struct counter_info){
 			.name = "net_mlx5_dumps_ignored",
 			.meaning =
-				"Dump files that were unreadable, or not taken to be this port's",
+				"Dump files that were unreadable, or not shown to be this port's",
 			.xstat = true});
-	source_read_port(source, &state->port);
+	if (!source->device->has_port || !source->device->port.net_mlx5)
+		return SOURCE_UNUSED;
+	state->inotify = util_fd_own(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+	if (state->inotify < 0)
+		return util_fail(error, errno, "cannot watch for dump files: %s", strerror(errno));
+	state->pending_count = 0;
+	state->has_baseline = false;
+	read_progress(state);
+	state->drained = state->now;
+	state->explained = state->now.tx_errors;
+	state->log_watch = inotify_add_watch(state->inotify, LOG_DIRECTORY, IN_CREATE);
+	if (!warn_if_unwritable(state) && state->log_watch < 0 && eaccess(LOG_DIRECTORY, W_OK) == 0)
+		source_status(source, "cannot watch " LOG_DIRECTORY " for dump files; it must be "
+				      "readable, and fs.inotify.max_user_watches not used up");
 	return 0;
+}
+
+static void
+close_files(struct source *source)
+{
+	util_fd_close(((struct net_mlx5 *)source)->inotify);
 }
 
 const struct source_ops net_mlx5_source = {
@@ -318,5 +402,6 @@ const struct source_ops net_mlx5_source = {
 	.follows_port = true,
 	.open = open_files,
 	.command = look,
+	.event = wake_for_new_files,
 	.close = close_files,
 };

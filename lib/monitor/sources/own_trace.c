@@ -218,7 +218,7 @@ check(struct own_trace *state, struct util_error *error)
 	/* We do not need the event, but blocks may stop coming to a tracer that is not armed. */
 	if (ret == 0 && has_news)
 		ret = devx_tracer_arm(device_of(monitor)->devx, error);
-	if (ret == 0 && source_request_take(monitor, SOURCE_DUMP_WANTED))
+	if (ret == 0 && tracer_take_dump(monitor))
 		tracer_dump_finished(monitor, devx_core_dump(device_of(monitor)->devx, error) < 0
 						      ? error->text
 						      : NULL);
@@ -434,6 +434,7 @@ poll_buffer(struct source *source)
 const struct source_ops own_trace_source = {
 	.name = "own_trace",
 	.size = sizeof(struct own_trace),
+	.follows_devx = true,
 	.requests = SOURCE_DUMP_WANTED | SOURCE_FIRMWARE_CHANGED | SOURCE_TRACER_CHANGED,
 	.open = open_trace,
 	.command = step,

@@ -20,7 +20,8 @@ enum record_tracer_state tracer_state(const struct monitor *monitor);
 /* The source that the arguments choose on this device: kernel, own or off. */
 enum monitor_trace tracer_choice(const struct monitor *monitor);
 struct trace_filter tracer_filter(struct monitor *monitor);
-/* Whoever has taken SOURCE_DUMP_WANTED says how it ended: with @refusal, or NULL. */
+/* Takes SOURCE_DUMP_WANTED. Whoever gets it says how that ended: with @refusal, or NULL. */
+bool tracer_take_dump(struct monitor *monitor);
 void tracer_dump_finished(struct monitor *monitor, const char *refusal);
 
 /* Declares the gauges that a source can keep. */
@@ -28,6 +29,14 @@ void health_declare(struct monitor *monitor, bool syndrome);
 /* @missing says what could not be read and why, or is NULL. */
 void health_observe(struct monitor *monitor, const struct fault_health *health,
 		    const char *missing);
+/* A source says so when the firmware has answered it, which saves a command of health.c's own. */
+void health_note_answer(struct monitor *monitor);
+uint64_t health_answered_ns(const struct monitor *monitor);
+/* Whether the device has gone while it is still ours to judge. */
+bool health_is_removed(struct monitor *monitor);
+
+/* device.c: whether its timer shows that it was reset, as opposed to unbound, before this open. */
+bool device_was_reset(const struct monitor *monitor);
 
 /* devlink.c: fails if devlink cannot dump for us. */
 int devlink_check_dump(struct monitor *monitor, struct util_error *error);
@@ -48,6 +57,6 @@ bool events_read_channel(struct monitor *monitor, struct devx_channel *channel,
 			 bool (*is_wanted)(struct monitor *monitor, uint64_t cookie));
 /* qp_scan.c */
 bool qp_has_failed(const struct host_qp *qp);
-void qp_report(struct monitor *monitor, const struct host_qp *qp);
+void qp_describe(struct monitor *monitor, const struct host_qp *qp, struct fault_error *error);
 
 #endif /* MONITOR_SOURCES_H */

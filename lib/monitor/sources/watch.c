@@ -14,6 +14,7 @@
 #include "source.h"
 
 #define MAX_WATCHES 65536
+#define WAITING_FOR "a command about a watched object"
 #define VIOLATION_FIFO_ITEMS 64
 #define QUERIES_PER_STEP 10 /* each is a firmware command */
 
@@ -188,19 +189,54 @@ monitor_watch_qp(struct monitor *monitor, const void *owner, struct ibv_qp *qp,
 	return ret;
 }
 
-static int
-subscribe(struct watches *state, struct watch *watch, struct ibv_context *theirs,
-	  struct util_error *error)
-{
-	int ret = join_context(state, theirs, &watch->context, error);
+/* Whichever of the caller and the job is the second to set @settled frees it. */
+struct subscription {
+	struct monitor *monitor;
+	struct ibv_context *context;
+	struct watch wanted;
+	atomic_bool settled;
+	int result;
+};
 
-	if (ret == 0)
+static int
+subscribe(struct subscription *request, struct watch *watch, struct util_error *error)
+{
+	int ret = join_context(watches_of(request->monitor), request->context, &watch->context,
+			       error);
+
+	/* A caller that has given up may have destroyed its object. */
+	if (ret == 0 && !request->settled)
 		ret = events_subscribe(watch->context->devx, &watch->context->channel,
 				       &watch->object, watch->queue_type, watch->cookie, error);
-	if (ret == 0 && watch->queue_type == FAULT_QUEUE_DCT)
+	if (ret == 0 && !request->settled && watch->queue_type == FAULT_QUEUE_DCT)
 		ret = devx_dct_arm(watch->context->devx, &watch->object, error);
-	if (ret < 0)
+	return ret;
+}
+
+static int
+subscribe_job(struct devx *devx UTIL_UNUSED, void *arg, struct util_error *error)
+{
+	struct subscription *request = arg;
+	struct monitor *monitor = request->monitor;
+	struct watches *state = watches_of(monitor);
+	struct watch *watch = NULL;
+	bool abandoned;
+	int ret;
+
+	pthread_mutex_lock(&state->lock);
+	ret = monitor_is_closed(monitor) ? util_fail(error, ENODEV, "the device has been removed")
+					 : add_watch(state, &request->wanted, &watch, error);
+	command_wait_begin(monitor, WAITING_FOR);
+	if (watch != NULL)
+		ret = subscribe(request, watch, error);
+	command_wait_end(monitor);
+	request->result = ret;
+	abandoned = atomic_exchange(&request->settled, true);
+	if (watch != NULL && (ret < 0 || abandoned))
 		remove_watch(state, watch);
+	pthread_mutex_unlock(&state->lock);
+	if (abandoned)
+		free(request);
 	return ret;
 }
 
@@ -209,17 +245,24 @@ monitor_watch_devx(struct monitor *monitor, const void *owner, struct ibv_contex
 		   struct mlx5dv_devx_obj *object, enum fault_queue queue_type, uint32_t number,
 		   struct util_error *error)
 {
-	struct watch wanted = {object, owner, .queue_type = queue_type}, *watch = NULL;
-	struct watches *state = watches_of(monitor);
+	struct subscription *request;
 	int ret = enter(monitor, context, error);
 
 	if (ret < 0)
 		return ret;
-	devx_object_wrap(&wanted.object, object, number);
-	ret = add_watch(state, &wanted, &watch, error);
-	if (watch != NULL)
-		ret = subscribe(state, watch, context, error);
-	pthread_mutex_unlock(&state->lock);
+	pthread_mutex_unlock(&watches_of(monitor)->lock);
+	request = malloc(sizeof(*request));
+	if (request == NULL)
+		return util_fail(error, ENOMEM, "cannot allocate the watch");
+	*request =
+		(struct subscription){monitor, context, {object, owner, .queue_type = queue_type}};
+	devx_object_wrap(&request->wanted.object, object, number);
+	ret = monitor_call(monitor, subscribe_job, request, error);
+	if (ret == -ETIMEDOUT && !atomic_exchange(&request->settled, true))
+		return ret;
+	/* After -EBUSY the job has not run, and the API calls that a time-out too. */
+	ret = request->settled ? request->result : -ETIMEDOUT;
+	free(request);
 	return ret;
 }
 
@@ -331,6 +374,20 @@ arm_all(struct watches *state)
 	}
 }
 
+static void
+add_peer(struct fault_error *error, const struct ibv_ah_attr *path)
+{
+	static const union ibv_gid none;
+
+	if (path->is_global && memcmp(path->grh.dgid.raw, none.raw, sizeof(none.raw)) != 0) {
+		memcpy(error->peer, path->grh.dgid.raw, sizeof(error->peer));
+		error->present |= FAULT_HAS_PEER;
+	} else if (!path->is_global && path->dlid != 0) {
+		error->peer_lid = path->dlid;
+		error->present |= FAULT_HAS_PEER_LID;
+	}
+}
+
 /* Returns whether the QP could be queried. */
 static bool
 query_qp(struct monitor *monitor, struct watch *watch)
@@ -338,19 +395,20 @@ query_qp(struct monitor *monitor, struct watch *watch)
 	struct ibv_qp *qp = watch->key;
 	struct host_qp seen = {.qpn = qp->qp_num, .pid = (uint32_t)getpid(), .type = qp->qp_type};
 	struct ibv_qp_init_attr unused;
-	struct ibv_qp_attr attr;
-	int ret;
+	struct ibv_qp_attr attr = {0};
+	struct fault_error error;
 
-	command_wait_begin(monitor, "a query by the kernel");
-	ret = ibv_query_qp(qp, &attr, IBV_QP_STATE | IBV_QP_DEST_QPN, &unused);
-	command_wait_end(monitor);
-	if (ret != 0)
+	if (ibv_query_qp(qp, &attr, IBV_QP_STATE | IBV_QP_DEST_QPN | IBV_QP_AV, &unused) != 0)
 		return false;
 	seen.state = attr.qp_state;
 	seen.peer_qpn = attr.dest_qp_num;
 	seen.has_peer = qp->qp_type == IBV_QPT_RC || qp->qp_type == IBV_QPT_UC;
-	if (qp_has_failed(&seen) && !watch->failed)
-		qp_report(monitor, &seen);
+	if (qp_has_failed(&seen) && !watch->failed) {
+		qp_describe(monitor, &seen, &error);
+		if (seen.has_peer)
+			add_peer(&error, &attr.ah_attr);
+		monitor_report(monitor, &error);
+	}
 	watch->failed = qp_has_failed(&seen);
 	return true;
 }
@@ -388,6 +446,8 @@ follow_watches(struct source *source, uint64_t now)
 
 	if (pthread_mutex_trylock(&state->lock) != 0)
 		return now + TICK_NS;
+	/* The monitor cannot see the commands that go through the application's contexts. */
+	command_wait_begin(source->monitor, WAITING_FOR);
 	for (uint32_t i = 0;
 	     i < violations->capacity && (violation = fifo_peek(violations)) != NULL; i++) {
 		report_violation(state, violation);
@@ -396,6 +456,7 @@ follow_watches(struct source *source, uint64_t now)
 	if (source_request_take(source->monitor, SOURCE_EVENTS_LOST))
 		arm_all(state);
 	next = query_qps(state, now);
+	command_wait_end(source->monitor);
 	pthread_mutex_unlock(&state->lock);
 	return next;
 }

@@ -2,6 +2,3 @@
 
 programs = ['netlink', 'sysfs']
 deps = [lib['host']]
-
-# The guest's tests reach the real kernel through this.
-executable('host_probe', 'probe.c', dependencies: deps)

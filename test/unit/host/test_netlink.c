@@ -3,6 +3,7 @@
 /* Replies that the guest's kernel cannot be made to send: other versions', cut or damaged ones. */
 
 #include <errno.h>
+#include <linux/dcbnl.h>
 #include <linux/devlink.h>
 #include <linux/genetlink.h>
 #include <rdma/rdma_netlink.h>
@@ -15,8 +16,6 @@
 #include <cmocka.h>
 
 #include "host_netlink.h"
-
-#define PCI "0000:3b:00.0"
 
 static union {
 	struct nlmsghdr header;
@@ -158,41 +157,6 @@ test_a_new_syndrome_drops_the_old_buffer(void **state UTIL_UNUSED)
 	assert_memory_equal(health.buffer, only_syndrome, sizeof(only_syndrome));
 }
 
-static void
-reporter(struct host_reporters *reporters, const char *device, const char *text, bool of_port)
-{
-	struct reporters_parser parser = {.devlink = PCI, .reporters = reporters};
-	struct nlattr *nest;
-
-	start(NLMSG_MIN_TYPE, GENL_HDRLEN);
-	mnl_attr_put_strz(message, DEVLINK_ATTR_DEV_NAME, device);
-	if (of_port)
-		mnl_attr_put_u32(message, DEVLINK_ATTR_PORT_INDEX, 1);
-	nest = mnl_attr_nest_start(message, DEVLINK_ATTR_HEALTH_REPORTER);
-	mnl_attr_put_strz(message, DEVLINK_ATTR_HEALTH_REPORTER_NAME, text);
-	mnl_attr_put_u8(message, DEVLINK_ATTR_HEALTH_REPORTER_STATE, 1);
-	mnl_attr_put_u64(message, DEVLINK_ATTR_HEALTH_REPORTER_ERR_COUNT, 5);
-	mnl_attr_nest_end(message, nest);
-	assert_int_equal(parse(devlink_parse_reporter, &parser), 1);
-}
-
-static void
-test_only_the_devices_own_reporters_count(void **state UTIL_UNUSED)
-{
-	struct host_reporters reporters = {0};
-
-	reporter(&reporters, "0000:3b:00.1", "fw", false);
-	reporter(&reporters, PCI, "tx", true);
-	reporter(&reporters, PCI, "fw_fatal", false);
-	assert_int_equal(reporters.count, 1);
-	host_health_from_reporters(&reporters, &health);
-	assert_int_equal(health.present, FAULT_HEALTH_HAS_FATAL_REPORTER);
-	assert_true(health.fatal_in_error && health.fatal_errors == 5);
-	for (unsigned int i = 0; i < 2 * HOST_MAX_REPORTERS; i++)
-		reporter(&reporters, PCI, "more", false);
-	assert_int_equal(reporters.count, HOST_MAX_REPORTERS);
-}
-
 static int
 ending(uint16_t type, int code)
 {
@@ -244,10 +208,28 @@ test_a_qp_without_a_state_is_left_out(void **state UTIL_UNUSED)
 		mnl_attr_nest_end(message, entry);
 	}
 	mnl_attr_nest_end(message, table);
-	assert_int_equal(parse(qp_parse, &parser), 1);
+	assert_int_equal(parse(rdma_parse_qps, &parser), 1);
 	assert_true(qp.qpn == 2 && qp.type == 2 && qp.state == 6 && qp.pid == 0);
 	assert_true(qp.has_peer && qp.peer_qpn == 0x77);
 	assert_string_equal(qp.owner, "nvme\\x1brdma_an");
+}
+
+static void
+test_the_priorities_with_flow_control(void **state UTIL_UNUSED)
+{
+	struct ieee_pfc pfc = {.pfc_cap = 8, .pfc_en = 0x28};
+	int priorities = -1;
+	struct nlattr *nest;
+
+	start(NLMSG_MIN_TYPE, sizeof(struct dcbmsg));
+	mnl_attr_put_strz(message, DCB_ATTR_IFNAME, "ens1f0");
+	assert_int_equal(parse(pfc_parse, &priorities), 1);
+	assert_int_equal(priorities, -1);
+	nest = mnl_attr_nest_start(message, DCB_ATTR_IEEE);
+	mnl_attr_put(message, DCB_ATTR_IEEE_PFC, sizeof(pfc), &pfc);
+	mnl_attr_nest_end(message, nest);
+	assert_int_equal(parse(pfc_parse, &priorities), 1);
+	assert_int_equal(priorities, 0x28);
 }
 
 int
@@ -257,7 +239,7 @@ main(void)
 		cmocka_unit_test_setup(test_a_dump_gives_the_buffer_and_the_lines, reset),
 		cmocka_unit_test_setup(test_a_stall_has_no_buffer, reset),
 		cmocka_unit_test_setup(test_a_new_syndrome_drops_the_old_buffer, reset),
-		cmocka_unit_test_setup(test_only_the_devices_own_reporters_count, reset),
+		cmocka_unit_test(test_the_priorities_with_flow_control),
 		cmocka_unit_test(test_errors_end_a_reply),
 		cmocka_unit_test(test_a_qp_without_a_state_is_left_out),
 	};

@@ -212,6 +212,7 @@ test_virtual_functions_and_subfunctions(void **state UTIL_UNUSED)
 	add_rdma("mlx5_3", "0000:00:05.0");
 
 	expect_found(PF0, "mlx5_1");
+	expect_found("mlx5_core.sf.2", "mlx5_0");
 	expect_found("sf0", "mlx5_0");
 	assert_string_equal(device.subfunction, "mlx5_core.sf.2");
 	assert_string_equal(device.pci, PF0);
@@ -334,6 +335,47 @@ test_a_failing_counter_is_retried_ever_less(void **state UTIL_UNUSED)
 }
 
 static void
+test_the_uplinks_vport_counters_are_left_out(void **state UTIL_UNUSED)
+{
+	struct host_counters counters;
+
+	add_mlx5("fake_0", PF0, "ens1f0");
+	for (unsigned int port = 1; port <= 3; port++)
+		put(at("class/infiniband/fake_0/ports/%u/hw_counters/vport_out_of_buffer", port),
+		    "0");
+	put(at("class/infiniband/fake_0/hw_counters/out_of_buffer"), "7");
+	expect_found(NULL, "fake_0");
+	for (unsigned int port = 1; port <= 3; port++) {
+		assert_int_equal(host_device_select_port(&device, port, &error), 0);
+		assert_int_equal(host_counters_open(&counters, &device, &error), 0);
+		assert_int_equal(host_counters_read(&counters), port == 2 ? 2 : 1);
+		assert_int_equal(counters.list[counters.count - 1].value, 7);
+		host_counters_close(&counters);
+	}
+}
+
+static void
+test_the_serial_number_in_whole_and_cut_data(void **state UTIL_UNUSED)
+{
+	static const char vpd[] = "\x82\x02\x00SN\x90\x13\x00PN\x03MCXSN\x0a"
+				  "MT2113X\x1b  \x78";
+	char serial[HOST_NAME_SIZE];
+
+	add_mlx5("mlx5_0", PF0, "ens1f0");
+	expect_found(NULL, "mlx5_0");
+	assert_int_equal(host_device_serial(&device, serial), -ENOENT);
+	for (size_t size = 0; size < sizeof(vpd); size++) {
+		FILE *file = fopen(at("devices/%s/vpd", PF0), "w");
+
+		assert_non_null(file);
+		fwrite(vpd, 1, size, file);
+		fclose(file);
+		assert_int_equal(host_device_serial(&device, serial), size < 27 ? -ENODATA : 0);
+		assert_string_equal(serial, size < 27 ? "" : "MT2113X\\x1b");
+	}
+}
+
+static void
 test_tracefs_is_never_mounted(void **state UTIL_UNUSED)
 {
 	struct host_trace *trace;
@@ -341,7 +383,7 @@ test_tracefs_is_never_mounted(void **state UTIL_UNUSED)
 	add_mlx5("mlx5_0", PF0, "ens1f0");
 	at("kernel/tracing/");
 	expect_found(NULL, "mlx5_0");
-	assert_int_equal(host_trace_open(&trace, &device, &error), -ENOENT);
+	assert_int_equal(host_trace_open(&trace, &device, NULL, &error), -ENOENT);
 	assert_null(trace);
 	assert_non_null(strstr(error.text, "tracefs is not mounted"));
 }
@@ -383,6 +425,8 @@ main(void)
 		ON_A_TREE(test_counters_of_mlx4),
 		ON_A_TREE(test_an_odd_file_costs_only_its_counter),
 		ON_A_TREE(test_a_failing_counter_is_retried_ever_less),
+		ON_A_TREE(test_the_uplinks_vport_counters_are_left_out),
+		ON_A_TREE(test_the_serial_number_in_whole_and_cut_data),
 		ON_A_TREE(test_tracefs_is_never_mounted),
 	};
 
