@@ -20,7 +20,7 @@
 #define MEMORY_CALLBACK "nicdiag"
 
 bool
-port_is_given_up(const struct port *port, const char *what)
+port_is_abandoned(const struct port *port, const char *what)
 {
 	if (port->abandoned)
 		NICDIAG_LOG(ERR, "port %u: cannot %s: it was given up when firmware failed it",
@@ -34,7 +34,7 @@ port_call(struct port *port, const char *what, monitor_job *job, void *arg)
 	struct util_error error;
 	int ret;
 
-	if (port_is_given_up(port, what))
+	if (port_is_abandoned(port, what))
 		return -EIO;
 	ret = monitor_call(port->monitor, job, arg, &error);
 	if (ret < 0)
@@ -62,7 +62,7 @@ port_change(struct port *port, const struct port_settings *settings)
 
 	if (same_settings(&former, settings))
 		return 0;
-	if (port_is_given_up(port, "change its settings"))
+	if (port_is_abandoned(port, "change its settings"))
 		return -EIO;
 	port->requested = *settings;
 	if (port->started)
@@ -144,7 +144,7 @@ configure(struct rte_eth_dev *dev)
 	const struct rte_eth_conf *conf = &dev->data->dev_conf;
 	struct port *port = port_of(dev);
 
-	if (port_is_given_up(port, "be configured"))
+	if (port_is_abandoned(port, "be configured"))
 		return -EIO;
 	if ((conf->rxmode.mq_mode & ~RTE_ETH_MQ_RX_RSS_FLAG) != 0 ||
 	    conf->txmode.mq_mode != RTE_ETH_MQ_TX_NONE || conf->lpbk_mode != 0 ||
@@ -180,7 +180,7 @@ finish(struct rte_eth_dev *dev)
 
 	port->wanted = false;
 	port->started = false;
-	if (port->abandoned || port->queue_outlived) {
+	if (port->abandoned || port->queue_leaked) {
 		port->abandoned = true;
 		NICDIAG_LOG(WARNING, "port %u: its mbufs are not freed, as the device may use them",
 			    port->id);
@@ -195,7 +195,7 @@ start(struct rte_eth_dev *dev)
 	struct port *port = port_of(dev);
 	int ret;
 
-	if (port_is_given_up(port, "start"))
+	if (port_is_abandoned(port, "start"))
 		return -EIO;
 	ret = port_queues_prepare(dev);
 	if (ret == 0) {

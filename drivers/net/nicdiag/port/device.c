@@ -85,7 +85,7 @@ create_queue(struct port *port, struct port_queue *queue, struct util_error *err
 	queue->number = queue->rings.number;
 	queue->cqn = queue->rings.cqn;
 	queue->recovery.has_event = false;
-	queue->recovery.expects_echo = false;
+	queue->recovery.failure_reported = false;
 	/* Error CQEs still tell of most failures. */
 	if (monitor_subscribe(port->monitor, queue->rings.object,
 			      queue->send ? FAULT_QUEUE_SQ : FAULT_QUEUE_RQ, error) < 0 ||
@@ -102,14 +102,14 @@ destroy_queue(struct port *port, struct port_queue *queue, bool device_is_there)
 
 	if (queue->handle == NULL)
 		return;
-	port_queue_settle(queue);
+	port_queue_quiesce(queue);
 	/* The reset ends the device's work, so what has not completed by then is lost. */
 	halted = !device_is_there || port_queue_reset(queue, &error) == 0;
 	if (queue->send)
-		port_tx_write_off(queue);
+		port_tx_drop_pending(queue);
 	queue->number = queue->cqn = NO_NUMBER;
 	if (devx_eth_queue_destroy(queue->handle) < 0 && !halted) {
-		port->queue_outlived = true;
+		port->queue_leaked = true;
 		port_notice(port, "cannot halt a queue, so its memory is kept for good", &error);
 	}
 	queue->handle = NULL;
@@ -160,7 +160,7 @@ rebuild(struct port *port, struct devx *devx, uint64_t now)
 {
 	struct util_error error;
 
-	if (now < port->rebuild_due_ns || port->queue_outlived)
+	if (now < port->rebuild_due_ns || port->queue_leaked)
 		return;
 	if (now - port->rebuild_due_ns > NS_PER_SEC)
 		port->rebuild_attempts = 0;
@@ -180,7 +180,7 @@ stop(struct port *port)
 }
 
 static void
-tend(struct port *port, uint64_t now)
+check_queues(struct port *port, uint64_t now)
 {
 	for (unsigned int i = 0; i < port->queue_count; i++) {
 		struct port_queue *queue = port->queues[i];
@@ -188,7 +188,7 @@ tend(struct port *port, uint64_t now)
 		if (queue->unregistered != 0)
 			port_memory_add_address(&port->memory,
 						atomic_exchange(&queue->unregistered, 0));
-		if (!port_queue_tend(queue, now)) {
+		if (!port_queue_check(queue, now)) {
 			take_down(port, true);
 			return;
 		}
@@ -207,7 +207,7 @@ task(struct monitor_port *hooks, struct devx *devx)
 	if (!port->wanted)
 		take_down(port, true);
 	else if (port->eth != NULL)
-		tend(port, now);
+		check_queues(port, now);
 	else
 		rebuild(port, devx, now);
 	if (now >= port->publish_due_ns) {
@@ -319,7 +319,7 @@ port_queue_stop_job(struct devx *devx __rte_unused, void *arg, struct util_error
 	int ret = 0;
 
 	if (queue->handle != NULL) {
-		port_queue_settle(queue);
+		port_queue_quiesce(queue);
 		ret = port_queue_reset(queue, error);
 	}
 	queue->enabled = ret < 0;

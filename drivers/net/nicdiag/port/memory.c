@@ -22,8 +22,8 @@ table_end(const struct port_memory *memory)
 
 /* Returns the region's state if it holds @address, else FREE. */
 static enum port_region_state
-probe(const struct port_region *region, uintptr_t address, struct port_span *span,
-      const struct rte_mempool **pool)
+read_region(const struct port_region *region, uintptr_t address, struct port_span *span,
+	    const struct rte_mempool **pool)
 {
 	unsigned int version = region->version;
 	enum port_region_state state = region->state;
@@ -46,7 +46,7 @@ search(const struct port_memory *memory, uintptr_t address, const struct rte_mem
 	     region++) {
 		const struct rte_mempool *owner;
 		struct port_span found;
-		enum port_region_state state = probe(region, address, &found, &owner);
+		enum port_region_state state = read_region(region, address, &found, &owner);
 
 		if (state == PORT_REGION_FREE || (best == PORT_REGION_READY && owner != pool))
 			continue;

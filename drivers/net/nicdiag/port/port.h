@@ -69,7 +69,7 @@ struct port {
 	/* The command thread's. */
 	struct port_settings applied;
 	struct devx_eth *eth; /* NULL while the port has nothing on the device */
-	bool queue_outlived;
+	bool queue_leaked;
 	uint64_t link_due_ns;
 	uint64_t publish_due_ns;
 	uint64_t rebuild_due_ns;
@@ -93,7 +93,7 @@ port_of(const struct rte_eth_dev *dev)
 /* control.c */
 
 /* If so, it logs that as the reason why the port cannot do @what. */
-bool port_is_given_up(const struct port *port, const char *what);
+bool port_is_abandoned(const struct port *port, const char *what);
 /* Runs @job on the command thread, and logs a failure as one to do @what. */
 int port_call(struct port *port, const char *what, monitor_job *job, void *arg);
 /* Makes @settings the port's, now if it runs. After a failure the former ones hold. */

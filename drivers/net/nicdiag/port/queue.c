@@ -36,7 +36,6 @@ allocate(struct port *port, uint16_t id, uint16_t descriptors)
 	queue->monitor = port->monitor;
 	queue->port_id = port->id;
 	queue->id = id;
-	rte_spinlock_init(&queue->recovery.event_lock);
 	return queue;
 }
 
@@ -143,7 +142,7 @@ empty(struct rte_eth_dev *dev, struct port_queue *queue)
 static int
 start(struct rte_eth_dev *dev, struct port_queue *queue)
 {
-	int ret = port_is_given_up(queue->port, "start a queue") ? -EIO : fill(dev, queue);
+	int ret = port_is_abandoned(queue->port, "start a queue") ? -EIO : fill(dev, queue);
 
 	if (ret == 0)
 		ret = port_call(queue->port, "start a queue", port_queue_start_job, queue);
@@ -229,7 +228,7 @@ port_queues_fit(const struct port *port, uint16_t mtu)
 
 /* Gives each receive WQE enough buffers for the longest frame. */
 static int
-shape(struct rte_eth_dev *dev, struct port_queue *queue)
+size_rx_wqes(struct rte_eth_dev *dev, struct port_queue *queue)
 {
 	const struct port *port = queue->port;
 	uint32_t buffers = howmany(frame_bytes(port->requested.mtu), MAX(queue->buffer_bytes, 1));
@@ -250,7 +249,7 @@ shape(struct rte_eth_dev *dev, struct port_queue *queue)
 }
 
 static int
-enlist(struct port *port, void **queues, uint16_t count, const char *direction)
+list_queues(struct port *port, void **queues, uint16_t count, const char *direction)
 {
 	for (uint16_t id = 0; id < count; id++) {
 		if (queues[id] == NULL) {
@@ -272,15 +271,15 @@ port_queues_prepare(struct rte_eth_dev *dev)
 
 	port->queue_count = 0;
 	data->scattered_rx = 0;
-	ret = enlist(port, data->rx_queues, data->nb_rx_queues, "Rx");
+	ret = list_queues(port, data->rx_queues, data->nb_rx_queues, "Rx");
 	port->rx_count = port->queue_count;
 	if (ret == 0)
-		ret = enlist(port, data->tx_queues, data->nb_tx_queues, "Tx");
+		ret = list_queues(port, data->tx_queues, data->nb_tx_queues, "Tx");
 	for (unsigned int i = 0; ret == 0 && i < port->queue_count; i++) {
 		struct port_queue *queue = port->queues[i];
 
 		if (!queue->send)
-			ret = shape(dev, queue);
+			ret = size_rx_wqes(dev, queue);
 		if (ret == 0 && !queue->deferred)
 			ret = fill(dev, queue);
 	}

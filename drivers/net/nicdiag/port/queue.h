@@ -17,7 +17,6 @@
 #include <stdalign.h>
 
 #include <rte_mbuf.h>
-#include <rte_spinlock.h>
 
 #include "memory.h"
 #include "monitor.h"
@@ -39,18 +38,18 @@ struct port_counters {
 /* What the command thread knows of a queue's failures. */
 struct port_recovery {
 	/* The poll step leaves the latest error event here. */
-	rte_spinlock_t event_lock;
+	atomic_flag event_lock;
 	struct fault_error event;
 	atomic_bool has_event;
 	uint64_t event_since_ns;
-	/* The last failure has been reported, so an event that follows it is no news. */
-	bool expects_echo;
+	/* The last failure has been reported, so an event that follows it repeats it. */
+	bool failure_reported;
 
 	uint32_t last_cq_index;
 	uint64_t failed_ns; /* 0 unless the queue is waiting to be healed */
 	uint64_t due_ns;
-	uint64_t healed_ns;
-	uint64_t passed_when_healed;
+	uint64_t recovered_ns;
+	uint64_t passed_at_recovery;
 	uint32_t attempt;
 	uint32_t backoff_us;
 };
@@ -129,7 +128,7 @@ port_queue_enter(struct port_queue *queue)
 
 /* A burst gives a failed queue up. The command thread notices, and heals it. */
 static inline void
-port_queue_give_up(struct port_queue *queue)
+port_queue_fail(struct port_queue *queue)
 {
 	/* Release: whoever sees it closed also sees that the burst is still busy. */
 	atomic_store_explicit(&queue->open, false, memory_order_release);
@@ -222,12 +221,12 @@ int port_tx_cleanup(void *txq, uint32_t limit);
 void port_tx_empty(struct port_queue *queue);
 void port_tx_drain(struct port_queue *queue);
 /* Counts what is not complete as lost, for the next burst to free. The device has let go of it. */
-void port_tx_write_off(struct port_queue *queue);
+void port_tx_drop_pending(struct port_queue *queue);
 
 /* recovery.c */
 
-/* For the owner: whether the error CQE at @index is news, not one more flush after an error. */
-bool port_error_is_news(struct port_queue *queue, uint32_t index);
+/* For the owner: whether the error CQE at @index is a new error, not a flush that follows one. */
+bool port_error_is_new(struct port_queue *queue, uint32_t index);
 /* Adds the port and the queue to @error, and queues it for the monitor. */
 void port_report(const struct port_queue *queue, struct fault_error *error);
 /* Poll step. */
@@ -236,12 +235,12 @@ bool port_queue_claim(struct port_queue *queue, const struct fault_error *event)
 /* The rest is for the command thread. */
 
 /* Closes the queue, and reports what its CQ holds and any event not yet looked into. */
-void port_queue_settle(struct port_queue *queue);
+void port_queue_quiesce(struct port_queue *queue);
 /* These two take a closed queue to reset, and from there to ready and open. */
 int port_queue_reset(struct port_queue *queue, struct util_error *error);
 int port_queue_open(struct port_queue *queue, struct util_error *error);
 /* Notices and heals failures. Returns false if only a new CQ can. */
-bool port_queue_tend(struct port_queue *queue, uint64_t now);
+bool port_queue_check(struct port_queue *queue, uint64_t now);
 /* How long to wait before trying something for the @attempt-th time in a row. */
 uint32_t port_backoff_us(uint32_t attempt);
 

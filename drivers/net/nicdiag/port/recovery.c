@@ -37,7 +37,7 @@ port_report(const struct port_queue *queue, struct fault_error *error)
 }
 
 bool
-port_error_is_news(struct port_queue *queue, uint32_t index)
+port_error_is_new(struct port_queue *queue, uint32_t index)
 {
 	bool flush = prm_get(port_cqe(queue, index), PRM_CQE_SYNDROME) == PRM_SYNDROME_FLUSHED;
 	bool follows = queue->has_errors && queue->errors_end == index;
@@ -60,10 +60,10 @@ port_queue_claim(struct port_queue *queue, const struct fault_error *event)
 		    : event->queue_type != type_of(queue) || event->qpn != queue->number)
 		return false;
 	/* If the lock is taken, the command thread is reading an earlier event of the queue. */
-	if (rte_spinlock_trylock(&recovery->event_lock)) {
+	if (!atomic_flag_test_and_set(&recovery->event_lock)) {
 		if (!recovery->has_event || recovery->event.queue_type != FAULT_QUEUE_CQ)
 			recovery->event = *event;
-		rte_spinlock_unlock(&recovery->event_lock);
+		atomic_flag_clear(&recovery->event_lock);
 	}
 	recovery->has_event = true;
 	return true;
@@ -75,9 +75,10 @@ take_event(struct port_recovery *recovery, struct fault_error *event)
 	recovery->event_since_ns = 0;
 	if (!atomic_exchange(&recovery->has_event, false))
 		return false;
-	rte_spinlock_lock(&recovery->event_lock);
+	while (atomic_flag_test_and_set(&recovery->event_lock))
+		rte_delay_us_sleep(BUSY_PAUSE_US);
 	*event = recovery->event;
-	rte_spinlock_unlock(&recovery->event_lock);
+	atomic_flag_clear(&recovery->event_lock);
 	return true;
 }
 
@@ -92,7 +93,7 @@ drain(struct port_queue *queue)
 
 /* Closes the queue, and reports what its CQ holds. */
 static void
-seize(struct port_queue *queue)
+take_over(struct port_queue *queue)
 {
 	/* After this, a burst has either shown that it is busy or will see the queue closed. */
 	if (atomic_exchange(&queue->open, false))
@@ -102,23 +103,23 @@ seize(struct port_queue *queue)
 	drain(queue);
 }
 
-/* Seizes a queue that has failed. Its event is reported only if no CQE has given the cause. */
+/* Takes over a queue that has failed. Its event is reported only if no CQE has given the cause. */
 static void
-examine(struct port_queue *queue, struct fault_error *event)
+inspect_failure(struct port_queue *queue, struct fault_error *event)
 {
 	bool explained;
 
-	seize(queue);
+	take_over(queue);
 	explained =
 		queue->has_errors && queue->has_cause && queue->errors_end == port_cq_index(queue);
 	if (event != NULL && !explained)
 		port_report(queue, event);
-	queue->recovery.expects_echo = explained || event != NULL;
+	queue->recovery.failure_reported = explained || event != NULL;
 }
 
 /* Deals with an event, if one has come. Returns whether it tells of a failure not yet known. */
 static bool
-look_into_event(struct port_queue *queue, struct fault_error *event)
+handle_event(struct port_queue *queue, struct fault_error *event)
 {
 	struct util_error error;
 
@@ -130,21 +131,21 @@ look_into_event(struct port_queue *queue, struct fault_error *event)
 	}
 	if (queue->recovery.failed_ns == 0 && queue->enabled &&
 	    devx_eth_queue_state(queue->handle, &error) != PRM_ETH_QUEUE_READY) {
-		examine(queue, event);
+		inspect_failure(queue, event);
 		return true;
 	}
-	if (!queue->recovery.expects_echo)
+	if (!queue->recovery.failure_reported)
 		port_report(queue, event);
 	return false;
 }
 
 void
-port_queue_settle(struct port_queue *queue)
+port_queue_quiesce(struct port_queue *queue)
 {
 	struct fault_error event;
 
-	look_into_event(queue, &event);
-	seize(queue);
+	handle_event(queue, &event);
+	take_over(queue);
 	queue->recovery.failed_ns = 0;
 }
 
@@ -158,7 +159,7 @@ port_queue_reset(struct port_queue *queue, struct util_error *error)
 	/* Flushes kept coming until now. */
 	drain(queue);
 	if (queue->send)
-		port_tx_write_off(queue);
+		port_tx_drop_pending(queue);
 	return 0;
 }
 
@@ -206,16 +207,16 @@ begin_recovery(struct port_queue *queue, uint64_t now)
 {
 	struct port_recovery *recovery = &queue->recovery;
 	uint32_t unconfirmed = queue->send ? queue->head - queue->done : 0;
-	int64_t progress = (int64_t)(passed(queue) - unconfirmed - recovery->passed_when_healed);
+	int64_t progress = (int64_t)(passed(queue) - unconfirmed - recovery->passed_at_recovery);
 
-	if (progress >= PROGRESS_PACKETS || now - recovery->healed_ns > STREAK_NS)
+	if (progress >= PROGRESS_PACKETS || now - recovery->recovered_ns > STREAK_NS)
 		recovery->attempt = 0;
 	recovery->failed_ns = now;
 	plan_attempt(recovery, now);
 }
 
 static void
-heal(struct port_queue *queue)
+recover(struct port_queue *queue)
 {
 	struct port_recovery *recovery = &queue->recovery;
 	uint64_t failed_ns = recovery->failed_ns, now;
@@ -232,7 +233,7 @@ heal(struct port_queue *queue)
 		.attempt = recovery->attempt,
 		.backoff_us = recovery->backoff_us,
 	};
-	recovery->passed_when_healed = passed(queue);
+	recovery->passed_at_recovery = passed(queue);
 	if (ret == 0)
 		ret = port_queue_open(queue, &error);
 	now = util_clock_ns(CLOCK_MONOTONIC);
@@ -240,7 +241,7 @@ heal(struct port_queue *queue)
 	record.recovery.failed = ret < 0;
 	monitor_post(queue->monitor, &record);
 	if (ret == 0) {
-		recovery->healed_ns = now;
+		recovery->recovered_ns = now;
 		return;
 	}
 	if (recovery->attempt == 1)
@@ -250,7 +251,7 @@ heal(struct port_queue *queue)
 
 /* Whether an SQ that no burst has looked at since the last time has an error CQE waiting. */
 static bool
-hides_error(struct port_queue *queue)
+has_unpolled_error(struct port_queue *queue)
 {
 	uint32_t first = port_cq_index(queue), index = first;
 	bool idle = first == queue->recovery.last_cq_index;
@@ -275,24 +276,23 @@ is_still_receiving(struct port_queue *queue, uint64_t now)
 }
 
 bool
-port_queue_tend(struct port_queue *queue, uint64_t now)
+port_queue_check(struct port_queue *queue, uint64_t now)
 {
 	struct port_recovery *recovery = &queue->recovery;
 	struct fault_error event;
 
-	if (recovery->has_event && !is_still_receiving(queue, now) &&
-	    look_into_event(queue, &event)) {
+	if (recovery->has_event && !is_still_receiving(queue, now) && handle_event(queue, &event)) {
 		if (event.queue_type == FAULT_QUEUE_CQ)
 			return false;
 		begin_recovery(queue, now);
 	}
 	if (!queue->enabled)
 		return true;
-	if (recovery->failed_ns == 0 && (!queue->open || hides_error(queue))) {
-		examine(queue, NULL);
+	if (recovery->failed_ns == 0 && (!queue->open || has_unpolled_error(queue))) {
+		inspect_failure(queue, NULL);
 		begin_recovery(queue, now);
 	}
 	if (recovery->failed_ns != 0 && now >= recovery->due_ns)
-		heal(queue);
+		recover(queue);
 	return true;
 }

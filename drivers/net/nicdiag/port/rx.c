@@ -8,48 +8,48 @@
 
 static_assert((RTE_MBUF_F_RX_IP_CKSUM_GOOD | RTE_MBUF_F_RX_L4_CKSUM_GOOD |
 	       RTE_MBUF_F_RX_RSS_HASH) <= UINT16_MAX,
-	      "a meaning holds these flags");
+	      "struct header_info holds these flags");
 
 #define HEADER_KINDS (1U << PRM_FIELD_WIDTH(PRM_CQE_HEADERS))
 
 /* What each value of a CQE's header fields means for an mbuf. */
-static struct meaning {
+static struct header_info {
 	uint32_t packet_type;
 	uint16_t flags;
 	uint16_t hashed_flags; /* for a packet that has a hash */
-} meanings[HEADER_KINDS];
+} header_infos[HEADER_KINDS];
 
 /* A clear "ok" bit does not say that a checksum is wrong, so no packet is called bad. */
-static struct meaning
-interpret(uint32_t word)
+static struct header_info
+decode_headers(uint32_t word)
 {
-	struct meaning meaning = {RTE_PTYPE_L2_ETHER, 0};
+	struct header_info info = {RTE_PTYPE_L2_ETHER, 0};
 	unsigned int l3 = prm_extract(word, PRM_CQE_L3_TYPE);
 	unsigned int l4 = prm_extract(word, PRM_CQE_L4_TYPE);
 
 	if (l3 != PRM_L3_IPV4 && l3 != PRM_L3_IPV6)
-		return meaning;
-	meaning.packet_type |=
+		return info;
+	info.packet_type |=
 		l3 == PRM_L3_IPV4 ? RTE_PTYPE_L3_IPV4_EXT_UNKNOWN : RTE_PTYPE_L3_IPV6_EXT_UNKNOWN;
 	if (prm_extract(word, PRM_CQE_L3_OK))
-		meaning.flags |= RTE_MBUF_F_RX_IP_CKSUM_GOOD;
+		info.flags |= RTE_MBUF_F_RX_IP_CKSUM_GOOD;
 	if (prm_extract(word, PRM_CQE_FRAGMENT)) {
-		meaning.packet_type |= RTE_PTYPE_L4_FRAG;
+		info.packet_type |= RTE_PTYPE_L4_FRAG;
 	} else if (l4 == PRM_L4_NONE || l4 > PRM_L4_TCP_ACK) {
-		meaning.packet_type |= RTE_PTYPE_L4_NONFRAG;
+		info.packet_type |= RTE_PTYPE_L4_NONFRAG;
 	} else {
-		meaning.packet_type |= l4 == PRM_L4_UDP ? RTE_PTYPE_L4_UDP : RTE_PTYPE_L4_TCP;
+		info.packet_type |= l4 == PRM_L4_UDP ? RTE_PTYPE_L4_UDP : RTE_PTYPE_L4_TCP;
 		if (prm_extract(word, PRM_CQE_L4_OK))
-			meaning.flags |= RTE_MBUF_F_RX_L4_CKSUM_GOOD;
+			info.flags |= RTE_MBUF_F_RX_L4_CKSUM_GOOD;
 	}
-	return meaning;
+	return info;
 }
 
-RTE_INIT(tabulate_meanings)
+RTE_INIT(fill_header_infos)
 {
 	for (uint32_t kind = 0; kind < HEADER_KINDS; kind++) {
-		meanings[kind] = interpret(prm_place(PRM_CQE_HEADERS, kind));
-		meanings[kind].hashed_flags = meanings[kind].flags | RTE_MBUF_F_RX_RSS_HASH;
+		header_infos[kind] = decode_headers(prm_place(PRM_CQE_HEADERS, kind));
+		header_infos[kind].hashed_flags = header_infos[kind].flags | RTE_MBUF_F_RX_RSS_HASH;
 	}
 }
 
@@ -102,7 +102,7 @@ post_run(struct port_queue *queue, uint32_t first, uint32_t count)
 
 /* A buffer outside its pool gets no key, so the device reports it and does not write to it. */
 static __rte_noinline void
-post_stranger(struct port_queue *queue, uint32_t index)
+post_with_lookup(struct port_queue *queue, uint32_t index)
 {
 	uintptr_t address = buffer_of(queue->mbufs[index & queue->mask]);
 
@@ -120,12 +120,12 @@ post(struct port_queue *queue, uint32_t first, uint32_t end)
 
 		first += run;
 		if (run == 0)
-			post_stranger(queue, first++);
+			post_with_lookup(queue, first++);
 	}
 }
 
 static void
-ring(struct port_queue *queue)
+ring_doorbell(struct port_queue *queue)
 {
 	port_write_record(
 		queue->rings.record,
@@ -160,7 +160,7 @@ refill(struct port_queue *queue)
 			break;
 		}
 	post(queue, first, queue->head);
-	ring(queue);
+	ring_doorbell(queue);
 }
 
 static void
@@ -191,7 +191,7 @@ describe_buffers(const struct port_queue *queue, uint16_t wqe_counter, struct fa
 
 /* Takes a CQE that brings no packet. Returns whether the queue can go on. */
 static bool
-take_error(struct port_queue *queue, uint32_t index)
+handle_error_cqe(struct port_queue *queue, uint32_t index)
 {
 	struct fault_error error;
 
@@ -201,7 +201,7 @@ take_error(struct port_queue *queue, uint32_t index)
 	}
 	if (error.syndrome != PRM_SYNDROME_FLUSHED)
 		port_count_lost(queue, 1);
-	if (port_error_is_news(queue, index)) {
+	if (port_error_is_new(queue, index)) {
 		/* Where other CQEs name their queue, that of an RQ has the packet's flow tag. */
 		error.present |= FAULT_HAS_QPN;
 		error.qpn = queue->rings.number;
@@ -216,12 +216,12 @@ take_error(struct port_queue *queue, uint32_t index)
 
 /* Deals with a CQE that is ready and brings no packet. */
 static __rte_noinline void
-skip(struct port_queue *queue, uint32_t index)
+skip_bad_cqe(struct port_queue *queue, uint32_t index)
 {
 	uint32_t end = queue->tail + (1U << queue->log_segments);
 
-	if (!take_error(queue, index)) {
-		port_queue_give_up(queue);
+	if (!handle_error_cqe(queue, index)) {
+		port_queue_fail(queue);
 		return;
 	}
 	free_buffers(queue, queue->tail, end);
@@ -280,7 +280,7 @@ receive_run(struct port_queue *queue, uint32_t index, struct rte_mbuf **packets,
 	count = MIN(count, (queue->mask + 1 - slot) >> log_segments);
 #pragma GCC unroll 4
 	for (received = 0; received < count; received++, cqe += PRM_CQE_BYTES) {
-		const struct meaning *meaning;
+		const struct header_info *info;
 		struct rte_mbuf *mbuf;
 		uint32_t length, hash;
 
@@ -291,11 +291,11 @@ receive_run(struct port_queue *queue, uint32_t index, struct rte_mbuf **packets,
 		if (unlikely(length > capacity))
 			break;
 		mbuf = mbufs[received << log_segments];
-		meaning = &meanings[prm_get(cqe, PRM_CQE_HEADERS)];
+		info = &header_infos[prm_get(cqe, PRM_CQE_HEADERS)];
 		hash = prm_get(cqe, PRM_CQE_HASH);
 		rearm(mbuf, fresh);
-		mbuf->ol_flags = flags | (hash != 0 ? meaning->hashed_flags : meaning->flags);
-		mbuf->packet_type = meaning->packet_type;
+		mbuf->ol_flags = flags | (hash != 0 ? info->hashed_flags : info->flags);
+		mbuf->packet_type = info->packet_type;
 		mbuf->pkt_len = length;
 		mbuf->data_len = length;
 		mbuf->hash.rss = hash;
@@ -339,7 +339,7 @@ receive(struct port_queue *queue, struct rte_mbuf **packets, uint16_t count)
 			queue, index, packets + received, limit - received);
 
 		if (unlikely(run == 0)) {
-			skip(queue, index++);
+			skip_bad_cqe(queue, index++);
 			break;
 		}
 		index += run;
@@ -391,7 +391,7 @@ port_rx_repost(struct port_queue *queue)
 	for (uint32_t index = 0; index <= queue->mask; index++)
 		segment_at(queue, index)->byte_count = rte_cpu_to_be_32(queue->buffer_bytes);
 	post(queue, queue->tail, queue->head);
-	ring(queue);
+	ring_doorbell(queue);
 }
 
 void
@@ -400,6 +400,6 @@ port_rx_drain(struct port_queue *queue)
 	uint32_t index = port_cq_index(queue), end = index + (1U << queue->log_cq_size);
 
 	for (; index != end && port_cqe_opcode(queue, index) != PRM_CQE_INVALID; index++)
-		take_error(queue, index);
+		handle_error_cqe(queue, index);
 	port_cq_advance(queue, index);
 }

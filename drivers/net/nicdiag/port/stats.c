@@ -71,7 +71,7 @@ port_link_update(struct rte_eth_dev *dev, int wait __rte_unused)
 }
 
 static struct port_shared *
-freshest(struct rte_eth_dev *dev)
+shared_state(struct rte_eth_dev *dev)
 {
 	if (port_of(dev) != NULL)
 		port_publish(port_of(dev));
@@ -82,7 +82,7 @@ int
 port_stats_get(struct rte_eth_dev *dev, NICDIAG_STATS_PARAMS(stats, queues))
 {
 	typeof(NICDIAG_QUEUE_STATS(stats, queues)) each = NICDIAG_QUEUE_STATS(stats, queues);
-	const struct port_shared *shared = freshest(dev);
+	const struct port_shared *shared = shared_state(dev);
 
 	for (unsigned int id = 0; id < PORT_MAX_QUEUES; id++) {
 		uint64_t ipackets = SINCE_RESET(shared, rx[id].packets);
@@ -113,7 +113,7 @@ port_stats_get(struct rte_eth_dev *dev, NICDIAG_STATS_PARAMS(stats, queues))
 int
 port_stats_reset(struct rte_eth_dev *dev)
 {
-	struct port_shared *shared = freshest(dev);
+	struct port_shared *shared = shared_state(dev);
 
 	copy_totals(&shared->at_reset, &shared->totals);
 	return 0;

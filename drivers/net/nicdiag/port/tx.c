@@ -102,13 +102,13 @@ find_wqe(const struct port_queue *queue, const uint8_t *cqe, uint32_t *index)
 }
 
 static __rte_noinline void
-take_error(struct port_queue *queue, uint32_t cq_index)
+handle_error_cqe(struct port_queue *queue, uint32_t cq_index)
 {
 	const uint8_t *cqe = port_cqe(queue, cq_index);
 	struct fault_error error;
 	uint32_t index;
 
-	if (!fault_from_cqe(&error, cqe) || !port_error_is_news(queue, cq_index))
+	if (!fault_from_cqe(&error, cqe) || !port_error_is_new(queue, cq_index))
 		return;
 	if (!find_wqe(queue, cqe, &index)) {
 		port_report(queue, &error);
@@ -137,7 +137,7 @@ take_completions(struct port_queue *queue)
 				index + howmany(prm_get(block_at(queue, index), PRM_WQE_SEGMENTS),
 						BLOCK_SEGMENTS);
 		else
-			take_error(queue, cq_index);
+			handle_error_cqe(queue, cq_index);
 		port_cq_advance(queue, ++cq_index);
 	}
 	return sound;
@@ -145,7 +145,7 @@ take_completions(struct port_queue *queue)
 
 /* Whether freeing @mbuf is no more than putting it in @pool. */
 static inline bool
-goes_straight_back(const struct rte_mbuf *mbuf, const struct rte_mempool *pool)
+is_simple_to_free(const struct rte_mbuf *mbuf, const struct rte_mempool *pool)
 {
 	return mbuf != NULL && mbuf->pool == pool && RTE_MBUF_DIRECT(mbuf) && mbuf->next == NULL &&
 	       rte_mbuf_refcnt_read(mbuf) == 1;
@@ -159,7 +159,7 @@ free_packets(struct rte_mbuf **packets, uint32_t count)
 
 #pragma GCC unroll 4
 	for (; packet != end; packet++)
-		if (unlikely(!goes_straight_back(*packet, pool)))
+		if (unlikely(!is_simple_to_free(*packet, pool)))
 			break;
 	if (likely(packet == end && pool != NULL))
 		rte_mempool_put_bulk(pool, (void **)packets, count);
@@ -234,7 +234,7 @@ post_plain(struct port_queue *queue, struct rte_mbuf **packets, uint32_t count)
 }
 
 /* A WQE of any shape, built apart from the ring because it may wrap around it. */
-struct draft {
+struct wqe_buffer {
 	union {
 		uint8_t bytes[PORT_MAX_TX_WQE_BYTES];
 		struct wqe_head head;
@@ -249,8 +249,8 @@ static_assert(INLINE_AT + PORT_MAX_INLINE_BYTES + PORT_MAX_TX_SEGMENTS * PRM_WQE
 	      "every packet fits in a WQE");
 
 static enum port_region_state
-draft_segment(struct port_queue *queue, const struct rte_mbuf *mbuf, uint32_t skip,
-	      struct draft *draft)
+add_segment(struct port_queue *queue, const struct rte_mbuf *mbuf, uint32_t skip,
+	    struct wqe_buffer *wqe)
 {
 	uintptr_t address = rte_pktmbuf_mtod_offset(mbuf, uintptr_t, skip);
 	struct port_span span;
@@ -265,41 +265,41 @@ draft_segment(struct port_queue *queue, const struct rte_mbuf *mbuf, uint32_t sk
 			return state;
 		queue->span = span;
 	}
-	draft->segments[draft->used++] =
+	wqe->segments[wqe->used++] =
 		(struct port_data_segment){rte_cpu_to_be_32(mbuf->data_len - skip),
 					   queue->span.lkey, rte_cpu_to_be_64(address)};
 	return PORT_REGION_READY;
 }
 
 static enum port_region_state
-draft_packet(struct port_queue *queue, const struct rte_mbuf *packet, struct draft *draft)
+build_wqe(struct port_queue *queue, const struct rte_mbuf *packet, struct wqe_buffer *wqe)
 {
-	uint32_t inlined = MIN(draft->length, queue->inline_bytes), copied = 0;
+	uint32_t inlined = MIN(wqe->length, queue->inline_bytes), copied = 0;
 
-	write_head(&draft->head, 0);
-	write_checksums(&draft->head, packet->ol_flags);
-	prm_set(draft->bytes + PRM_WQE_SEGMENT_BYTES, PRM_ETH_INLINE_SIZE, inlined);
-	draft->used = howmany(INLINE_AT + inlined, PRM_WQE_SEGMENT_BYTES);
+	write_head(&wqe->head, 0);
+	write_checksums(&wqe->head, packet->ol_flags);
+	prm_set(wqe->bytes + PRM_WQE_SEGMENT_BYTES, PRM_ETH_INLINE_SIZE, inlined);
+	wqe->used = howmany(INLINE_AT + inlined, PRM_WQE_SEGMENT_BYTES);
 	for (const struct rte_mbuf *mbuf = packet; mbuf != NULL; mbuf = mbuf->next) {
 		uint32_t part = MIN(inlined - copied, mbuf->data_len);
 		enum port_region_state state;
 
-		memcpy(draft->bytes + INLINE_AT + copied, rte_pktmbuf_mtod(mbuf, void *), part);
+		memcpy(wqe->bytes + INLINE_AT + copied, rte_pktmbuf_mtod(mbuf, void *), part);
 		copied += part;
 		/* An empty data segment would mean 2 GiB. */
 		if (part == mbuf->data_len)
 			continue;
-		state = draft_segment(queue, mbuf, part, draft);
+		state = add_segment(queue, mbuf, part, wqe);
 		if (state != PORT_REGION_READY)
 			return state;
 	}
-	draft->head.control = rte_cpu_to_be_64(control_words(queue, draft->used));
+	wqe->head.control = rte_cpu_to_be_64(control_words(queue, wqe->used));
 	return PORT_REGION_READY;
 }
 
 /* Returns the bytes in the packet's segments, or 0 if it cannot be a frame. */
 static uint32_t
-measure(const struct rte_mbuf *packet)
+frame_length(const struct rte_mbuf *packet)
 {
 	uint32_t length = 0, segments = 0;
 
@@ -313,7 +313,7 @@ measure(const struct rte_mbuf *packet)
 
 /* The device would fail the packet, and lose those behind it too. */
 static void
-refuse(struct port_queue *queue, struct rte_mbuf *packet, enum fault_cause cause)
+drop_bad_packet(struct port_queue *queue, struct rte_mbuf *packet, enum fault_cause cause)
 {
 	struct fault_error error = {
 		.present = FAULT_HAS_QPN,
@@ -333,38 +333,38 @@ static __rte_noinline bool
 post_any(struct port_queue *queue, struct rte_mbuf *packet, uint32_t *last)
 {
 	enum port_region_state state;
-	struct draft draft;
+	struct wqe_buffer wqe;
 	uint32_t blocks;
 
-	draft.length = measure(packet);
-	if (draft.length == 0) {
-		refuse(queue, packet, FAULT_CAUSE_LOCAL_LENGTH);
+	wqe.length = frame_length(packet);
+	if (wqe.length == 0) {
+		drop_bad_packet(queue, packet, FAULT_CAUSE_LOCAL_LENGTH);
 		return true;
 	}
-	state = draft_packet(queue, packet, &draft);
+	state = build_wqe(queue, packet, &wqe);
 	if (state == PORT_REGION_REFUSED) {
-		refuse(queue, packet, FAULT_CAUSE_LOCAL_PROTECTION);
+		drop_bad_packet(queue, packet, FAULT_CAUSE_LOCAL_PROTECTION);
 		return true;
 	}
-	blocks = howmany(draft.used, BLOCK_SEGMENTS);
+	blocks = howmany(wqe.used, BLOCK_SEGMENTS);
 	if (state != PORT_REGION_READY || blocks > room_of(queue))
 		return false;
-	memset(&draft.segments[draft.used], 0,
-	       sizeof(draft.segments[0]) * (blocks * BLOCK_SEGMENTS - draft.used));
+	memset(&wqe.segments[wqe.used], 0,
+	       sizeof(wqe.segments[0]) * (blocks * BLOCK_SEGMENTS - wqe.used));
 	*last = queue->head;
 	for (size_t i = 0; i < blocks; i++, queue->head++) {
-		memcpy(block_at(queue, queue->head), draft.bytes + i * PRM_WQE_BLOCK_BYTES,
+		memcpy(block_at(queue, queue->head), wqe.bytes + i * PRM_WQE_BLOCK_BYTES,
 		       PRM_WQE_BLOCK_BYTES);
 		queue->mbufs[queue->head & queue->mask] = i == 0 ? packet : NULL;
 	}
 	port_count(&queue->counters->packets, 1);
-	port_count(&queue->counters->bytes, draft.length);
+	port_count(&queue->counters->bytes, wqe.length);
 	return true;
 }
 
 /* Asks for one completion, of the WQE at @last, and tells the device. */
 static inline void
-ring(struct port_queue *queue, uint32_t last)
+ring_doorbell(struct port_queue *queue, uint32_t last)
 {
 	uint8_t *wqe = block_at(queue, last);
 	uint64_t first_bytes;
@@ -407,7 +407,7 @@ post(struct port_queue *queue, struct rte_mbuf **packets, uint16_t count)
 		}
 	}
 	if (queue->head != first)
-		ring(queue, last);
+		ring_doorbell(queue, last);
 	return taken;
 }
 
@@ -422,7 +422,7 @@ port_tx_burst(void *txq, struct rte_mbuf **packets, uint16_t count)
 			free_until(queue, queue->done);
 			taken = post(queue, packets, count);
 		} else {
-			port_queue_give_up(queue);
+			port_queue_fail(queue);
 		}
 	}
 	port_queue_leave(queue);
@@ -443,7 +443,7 @@ port_tx_prepare(void *txq __rte_unused, struct rte_mbuf **packets, uint16_t coun
 			rte_errno = ENOTSUP;
 			return i;
 		}
-		if (measure(packets[i]) == 0) {
+		if (frame_length(packets[i]) == 0) {
 			rte_errno = EINVAL;
 			return i;
 		}
@@ -459,7 +459,7 @@ port_tx_cleanup(void *txq, uint32_t limit)
 
 	if (port_queue_enter(queue)) {
 		if (!take_completions(queue))
-			port_queue_give_up(queue);
+			port_queue_fail(queue);
 		for (end = queue->tail; end != queue->done && (limit == 0 || freed < limit); end++)
 			freed += queue->mbufs[end & queue->mask] != NULL;
 		free_until(queue, end);
@@ -483,7 +483,7 @@ port_tx_drain(struct port_queue *queue)
 }
 
 void
-port_tx_write_off(struct port_queue *queue)
+port_tx_drop_pending(struct port_queue *queue)
 {
 	port_count_lost(queue, count_packets(queue, queue->done, queue->head));
 	queue->done = queue->base = queue->head;
