@@ -12,6 +12,8 @@
 #include "state.h"
 
 #define OPCODE_TALLY "commands_"
+/* An application that locks its memory pays for all of a stack. */
+#define STACK_BYTES (1 << 20)
 
 const struct model_part *const model_parts[] = {
 	&model_script_part,
@@ -220,21 +222,27 @@ serve(void *argument)
 int
 model_start(struct model *model, struct util_error *error)
 {
+	pthread_attr_t attributes;
 	sigset_t all, previous;
 	int ret = 0;
 
-	/* The application's signals are not for this thread. */
+	/* The application's signals are not for this thread, but its own faults are. */
 	sigfillset(&all);
+	sigdelset(&all, SIGBUS);
+	sigdelset(&all, SIGSEGV);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
 	pthread_sigmask(SIG_SETMASK, &all, &previous);
 	model_lock(model);
 	if (!model->running) {
-		ret = pthread_create(&model->thread, NULL, serve, model);
+		ret = pthread_create(&model->thread, &attributes, serve, model);
 		model->running = ret == 0;
 	}
 	if (ret == 0)
 		pthread_setname_np(model->thread, "nicdiag-model");
 	model_unlock(model);
 	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	pthread_attr_destroy(&attributes);
 	if (ret != 0)
 		return util_fail(error, ret, "cannot start the model's thread: %s", strerror(ret));
 	return 0;

@@ -110,12 +110,7 @@ def test_each_kind_of_module(guest, ethtool):
     assert "Copper cable unequalized" in module()["Transmitter technology"]
     guest.load("module plug sfp\nmodule light 123")
     assert module()["Vendor PN"] == "MODEL-SFP28-SR"
-    assert "04 ce" in ethtool_page(guest, "i2c 0x51 offset 104 length 2")
-
-
-def ethtool_page(guest, where):
-    netdev = guest.check(f"ls /sys/bus/pci/devices/{guest.pci}/net").strip()
-    return guest.check(f"ethtool -m {netdev} hex on {where}")
+    assert module()["Receiver signal average optical power"].startswith("0.1230")
 
 
 def test_net_mlx5_misses_packets_and_is_paused(guest):

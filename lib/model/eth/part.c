@@ -6,7 +6,7 @@
 
 #define SEND_BUDGET 64
 #define LEAST_PAUSE_NS (20 * NS_PER_US)
-#define MOST_PAUSE_NS NS_PER_MS
+#define MOST_PAUSE_NS (20 * NS_PER_MS)
 #define DEFAULT_MTU (ETH_DATA_LEN + PRM_MTU_OVERHEAD)
 
 static const struct model_opcode opcodes[] = {

@@ -103,6 +103,7 @@ each_way_of_failing_is_one_record(void **state __rte_unused)
 			WAIT_FOR(discard_arrivals() == 0 && rig.recoveries.count > made &&
 				 rig.errors.count > made);
 			assert_int_equal(error->cause, ways[i].cause);
+			assert_int_equal(error->qpn, rig.recoveries.list[made].recovery.qpn);
 			assert_int_equal(error->queue_type, send ? FAULT_QUEUE_SQ : FAULT_QUEUE_RQ);
 			exchange(100);
 		}

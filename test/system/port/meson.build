@@ -10,4 +10,4 @@ executable('checks', 'control.c', 'errors.c', 'failures.c', 'frames.c', 'main.c'
         'rig.c', 'traffic.c', '../../unit/monitor/allocations.c',
         objects: plugin.extract_all_objects(recursive: false), link_args: wrapped,
         include_directories: '../../../drivers/net/nicdiag',
-        dependencies: [dpdk_sdk, cmocka, lib['monitor']])
+        dependencies: [dpdk_sdk, cmocka, lib['monitor'], lib['model']])

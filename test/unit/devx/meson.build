@@ -2,4 +2,4 @@
 
 programs = ['contract_threads', 'failures', 'switches']
 common = files('contract.c', 'in_process.c', 'support.c')
-deps = [lib['devx']]
+deps = [lib['devx'], lib['model']]

@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-programs = ['wqes']
-deps = [lib['devx']]
+programs = ['port', 'wqes']
+deps = [lib['devx'], lib['model']]

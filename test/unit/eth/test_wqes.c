@@ -10,8 +10,8 @@
 
 #include <cmocka.h>
 
-#include "devx.h"
 #include "model.h"
+#include "module.h"
 
 #define FRAME_BYTES 64
 #define SUCCESS 0
@@ -24,7 +24,7 @@ struct end {
 };
 
 static struct util_error error;
-static struct devx_model *card;
+static struct devx_module *card;
 static struct model *model;
 static struct devx *devx;
 static struct devx_eth *eth;
@@ -47,9 +47,9 @@ set_up(UTIL_UNUSED void **state)
 {
 	struct devx_eth_steering steering = {.promiscuous = true, .table_size = 1};
 
-	assert_int_equal(devx_model_create(NULL, NULL, NULL, &card, &error), 0);
-	model = devx_model_device(card);
-	assert_int_equal(devx_open_model(card, &devx, &error), 0);
+	assert_int_equal(devx_module_create(NULL, NULL, NULL, &card, &error), 0);
+	model = model_of(card);
+	assert_int_equal(devx_module_open(card, &devx, &error), 0);
 	assert_int_equal(devx_eth_open(devx, &eth, &error), 0);
 	assert_int_equal(devx_eth_register(eth, memory, sizeof(memory), &region, &lkey, &error), 0);
 	create(&sq, true);
@@ -71,7 +71,7 @@ tear_down(UTIL_UNUSED void **state)
 	assert_int_equal(devx_eth_close(eth, &error), 0);
 	devx_close(devx);
 	assert_int_equal(model_tally(model, "objects"), 0);
-	devx_model_destroy(card);
+	devx_module_destroy(card);
 	return 0;
 }
 
