@@ -30,7 +30,7 @@ struct run {
 	const struct journal *journal;
 	struct incident incident; /* its origin is always set, and the rest while it is open */
 	struct journal_excerpt excerpt; /* open while its descriptor is not negative */
-	int level; /* of the diagnosis that it is named after */
+	struct diagnosis gravest; /* it is named after this one */
 };
 
 struct incident_recorder {
@@ -154,7 +154,7 @@ name_after(struct run *run, const struct diagnosis *diagnosis)
 	snprintf(run->incident.cause, JOURNAL_FACT_SIZE, "%s",
 		 diagnosis_cause_name(diagnosis->cause));
 	diagnosis_text(diagnosis, DIAGNOSIS_SUMMARY, run->incident.summary, JOURNAL_FACT_SIZE);
-	run->level = diagnosis->level;
+	run->gravest = *diagnosis;
 	label(run);
 }
 
@@ -252,7 +252,7 @@ take(struct incident_recorder *recorder, struct run *run, const struct record *r
 	set_origin(run);
 	if (is_open(run) && record->monotonic_ns > run->excerpt.until_ns)
 		end(run);
-	if (is_open(run) && diagnosis->level < run->level)
+	if (is_open(run) && diagnosis_compare(diagnosis, &run->gravest) < 0)
 		name_after(run, diagnosis);
 	if (note_seen(recorder, run, diagnosis->cause, record->time_ns, began))
 		return 0;
@@ -350,7 +350,8 @@ resume(const struct incident_recorder *recorder, struct run *run)
 	if (!find(recorder, run, is_unfinished, 0, &unfinished))
 		return;
 	run->incident = unfinished;
-	run->level = LOG_ERR;
+	run->gravest = (struct diagnosis){
+		.cause = diagnosis_cause_find(unfinished.cause), .level = LOG_ERR, .active = 1};
 	run->excerpt.marks = unfinished.marks;
 	label(run);
 	run->excerpt.fd = incident_lock(unfinished.path, 0, &ignored);

@@ -119,11 +119,6 @@ start(struct journal *journal, const char *path, const struct journal_info *info
 		unlink(path);
 		return ret;
 	}
-	journal->reports.slots = journal->bytes + REPORTS_AT;
-	journal->reports.stride = REPORT_SLOT;
-	journal->reports.capacity = JOURNAL_REPORTS;
-	/* Each page is written once here, so that no reporter takes its first fault. */
-	memset(journal->reports.slots, 0, RINGS_AT - REPORTS_AT);
 	journal_write_header(journal, journal->bytes);
 	journal->writer = true;
 	return 0;
@@ -192,11 +187,18 @@ journal_is_in_memory(const struct journal *journal)
 	return journal->in_memory;
 }
 
+static void
+suspect_reports(struct journal *journal)
+{
+	if (journal->reports != NULL)
+		journal->suspect_reports = journal->reports->head;
+}
+
 /* A report whose slot was emptied would never be published, and would block those behind it. */
 static void
 give_up_lost_reports(struct journal *journal)
 {
-	struct fifo *fifo = &journal->reports;
+	struct fifo *fifo = journal->reports;
 
 	for (uint64_t position = fifo->tail; position < journal->suspect_reports; position++) {
 		struct fifo_slot *slot = fifo_slot(fifo, position);
@@ -227,7 +229,8 @@ journal_check(struct journal *journal, struct util_error *error)
 	int ret;
 
 	guard_renew();
-	give_up_lost_reports(journal);
+	if (journal->suspect_reports != 0)
+		give_up_lost_reports(journal);
 	if (journal->path[0] == '\0' || journal->finished)
 		return 0;
 	pthread_mutex_lock(&journal->lock);
@@ -238,7 +241,7 @@ journal_check(struct journal *journal, struct util_error *error)
 		return 0;
 	if (!intact) {
 		guard_detach(journal->guard);
-		journal->suspect_reports = journal->reports.head;
+		suspect_reports(journal);
 	}
 	if (at_path)
 		unlink(journal->path);
@@ -262,7 +265,7 @@ copy_to(struct journal *journal, int fd)
 	written = pwrite(fd, journal->bytes, journal->size, 0);
 	/* The FIFO goes again, last, since its writers have not been stopped. */
 	if (written == (ssize_t)journal->size &&
-	    pwrite(fd, journal->reports.slots, RINGS_AT - REPORTS_AT, REPORTS_AT) > 0)
+	    pwrite(fd, journal->bytes + REPORTS_AT, RINGS_AT - REPORTS_AT, REPORTS_AT) > 0)
 		return guard_attach(journal->guard, fd);
 	return written < 0 ? -errno : -ENOSPC;
 }
@@ -275,7 +278,7 @@ journal_repair(struct journal *journal, struct util_error *error)
 	pthread_mutex_lock(&journal->lock);
 	ret = copy_to(journal, journal->next_fd);
 	pthread_mutex_unlock(&journal->lock);
-	journal->suspect_reports = journal->reports.head;
+	suspect_reports(journal);
 	/* The descriptor keeps its number, which the guard and the path under /proc hold. */
 	if (ret == 0) {
 		dup3(journal->next_fd, journal->fd, O_CLOEXEC);

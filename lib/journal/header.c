@@ -58,7 +58,7 @@ journal_write_header(const struct journal *journal, char *to)
 	memset(to, 0, JOURNAL_HEADER_SIZE);
 	memcpy(header->identity.magic, JOURNAL_MAGIC, sizeof(header->identity.magic));
 	header->identity.version = JOURNAL_VERSION;
-	header->reports_done = journal->reports.tail;
+	header->reports_done = journal->reports_done;
 	for (unsigned int ring = 0; ring < JOURNAL_RINGS; ring++) {
 		uint64_t count = journal->counts[ring];
 

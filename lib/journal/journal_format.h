@@ -37,7 +37,7 @@ enum ring_index {
 	RING_LONG_TRACES, /* messages that do not fit the slots of RING_TRACES */
 	RING_DUMPS,
 	RING_FIRST_ERRORS,
-	RING_FAULTS, /* diagnoses and health */
+	RING_FAULTS, /* health, and diagnoses of level error or worse */
 	RING_READINGS,
 	RING_MINUTES, /* readings that have left RING_READINGS, thinned */
 	RING_HOURS,
@@ -142,7 +142,8 @@ struct journal {
 	} causes[FAULT_CAUSE_COUNT];
 	struct thinning *thinning;
 
-	struct fifo reports;
+	struct fifo *reports;
+	_Atomic uint64_t reports_done;
 	uint64_t suspect_reports; /* those before this may have been lost with the file */
 
 	/* The writer's file. */

@@ -51,8 +51,8 @@ struct journal_clock {
 	double ns_per_cycle;
 };
 
-/* It stays valid until journal_close(). */
-struct fifo *journal_reports(struct journal *journal);
+/* Sets up @fifo with its slots in the file. Each stays valid as long as the other. */
+void journal_attach_reports(struct journal *journal, struct fifo *fifo);
 /* Makes a QP error's record, dated by @clock. Returns false if the report is unusable. */
 bool journal_decode_report(const struct journal_report *report, const struct journal_clock *clock,
 			   struct record *record);

@@ -10,10 +10,13 @@
 #define FOLD_NS (60 * NS_PER_SEC) /* after such a silence, the number may be another queue's */
 #define RECENT_ERRORS 512 /* of each ring: more than can have been held */
 
-struct fifo *
-journal_reports(struct journal *journal)
+void
+journal_attach_reports(struct journal *journal, struct fifo *fifo)
 {
-	return &journal->reports;
+	*fifo = (struct fifo){journal->bytes + REPORTS_AT, REPORT_SLOT, JOURNAL_REPORTS};
+	/* Each page is written once here, so that no reporter takes its first fault. */
+	memset(fifo->slots, 0, RINGS_AT - REPORTS_AT);
+	journal->reports = fifo;
 }
 
 static bool

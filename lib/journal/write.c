@@ -3,6 +3,7 @@
 /* The writer's side: chooses a record's ring, and stores to the mapping. */
 
 #include <string.h>
+#include <syslog.h>
 
 #include "journal_format.h"
 
@@ -121,8 +122,9 @@ ring_of(struct journal *journal, const struct record *record, size_t size)
 	case RECORD_READING:
 		return RING_READINGS;
 	case RECORD_HEALTH:
-	case RECORD_DIAGNOSIS:
 		return RING_FAULTS;
+	case RECORD_DIAGNOSIS:
+		return record->diagnosis.level <= LOG_ERR ? RING_FAULTS : RING_STATUS;
 	default:
 		return RING_STATUS;
 	}
@@ -136,8 +138,7 @@ journal_append(struct journal *journal, struct record *record)
 	uint64_t place;
 
 	journal_prepare_thread();
-	if (record->monotonic_ns == 0 ||
-	    (record->kind == RECORD_QP_ERROR && record->report_id == 0))
+	if (record->monotonic_ns == 0)
 		record->monotonic_ns = util_clock_ns(CLOCK_MONOTONIC);
 	record->seq = atomic_load_explicit(&journal->seq, memory_order_relaxed) + 1;
 	ring = ring_of(journal, record, size);
@@ -201,7 +202,9 @@ journal_release(struct journal *journal, unsigned int index)
 void
 journal_pop_report(struct journal *journal)
 {
-	store(&journal->header->reports_done,
-	      atomic_load_explicit(&journal->reports.tail, memory_order_relaxed) + 1);
-	fifo_pop(&journal->reports);
+	uint64_t done = atomic_load_explicit(&journal->reports_done, memory_order_relaxed) + 1;
+
+	atomic_store_explicit(&journal->reports_done, done, memory_order_relaxed);
+	store(&journal->header->reports_done, done);
+	fifo_pop(journal->reports);
 }

@@ -1,26 +1,39 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The way of an error, from its FIFO to the journal. All but the first two are for the poll step.
- */
+/* The way of an error, from its FIFO to the journal. */
 
 #ifndef MONITOR_ERRORS_H
 #define MONITOR_ERRORS_H
 
+#include "journal_reports.h"
 #include "monitor.h"
 
-/* An error, as it leaves its FIFO. */
+/* At probe, once the journal exists, since the FIFO lies in its file. */
+int errors_init(struct monitor *monitor);
+struct fold *fold_create(void);
+
+/* Reads the clocks by which reports are dated. Any thread. */
+struct journal_clock errors_clock(const struct monitor *monitor);
+
+/* The rest are for the poll step. */
+
+void errors_drain(struct monitor *monitor);
+/* Appends the error's record, holds it back, or counts it under an earlier one. */
+void fold_record(struct monitor *monitor, struct record *record, uint64_t now);
+/* Returns whether anything still waits. */
+bool fold_tick(struct monitor *monitor, uint64_t now);
+
+/* The earlier form of fold_record(), until its callers have moved. */
 struct error_report {
 	uint64_t time_ns;
 	struct fault_error error;
 };
 
-int errors_init(struct monitor *monitor);
-struct fold *fold_create(void);
-
-void errors_drain(struct monitor *monitor);
-void fold_prefetch(const struct fold *fold, uint32_t qpn);
-void fold_error(struct monitor *monitor, const struct error_report *report, uint64_t now);
-/* Returns whether anything still waits. */
-bool fold_tick(struct monitor *monitor, uint64_t now);
+static inline void
+fold_error(struct monitor *monitor, const struct error_report *report, uint64_t now)
+{
+	fold_record(monitor, &(struct record){.kind = RECORD_QP_ERROR, .error = report->error},
+		    now);
+}
 
 #endif /* MONITOR_ERRORS_H */

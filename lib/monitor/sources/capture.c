@@ -17,8 +17,10 @@
 struct capture {
 	struct source source;
 	struct fifo blocks; /* has no slots without capture= */
-	bool behind; /* the poll step's: a gap is owed */
+	bool behind; /* the poll step's: blocks were dropped, and their gap has not been queued */
 	int dropped_index;
+	_Atomic uint64_t missing; /* what the file did not take, which the poll step counts */
+	uint64_t missing_counted;
 	pthread_mutex_t lock; /* for the writer, and for reading the FIFO */
 	struct capture_writer *writer;
 	struct fwtrace_block batch[BLOCKS_PER_WRITE];
@@ -53,8 +55,21 @@ capture_add(struct monitor *monitor, const struct fwtrace_block *block)
 	state->behind = (state->behind && !push(state, &backlog)) || !push(state, block);
 	if (fifo_used(&state->blocks) % BLOCKS_PER_WRITE == 1)
 		source_wake(&state->source);
-	if (state->behind && state->dropped_index > 0)
+	if (state->behind)
 		counters_add(monitor, state->dropped_index, 1);
+}
+
+static bool
+count_missing(struct source *source)
+{
+	struct capture *state = (struct capture *)source;
+	uint64_t missing = atomic_load_explicit(&state->missing, memory_order_relaxed);
+
+	if (missing != state->missing_counted)
+		counters_add(source->monitor, state->dropped_index,
+			     missing - state->missing_counted);
+	state->missing_counted = missing;
+	return false;
 }
 
 static void
@@ -65,9 +80,8 @@ check(struct capture *state, int ret, const struct util_error *error)
 }
 
 static bool
-write_blocks(struct source *source, uint64_t now UTIL_UNUSED)
+write_blocks(struct capture *state)
 {
-	struct capture *state = (struct capture *)source;
 	const struct fwtrace_block *block = NULL;
 	struct util_error error;
 	size_t count = 0;
@@ -82,6 +96,7 @@ write_blocks(struct source *source, uint64_t now UTIL_UNUSED)
 	if (count > 0) {
 		check(state, capture_write_blocks(state->writer, state->batch, count, &error),
 		      &error);
+		state->missing = capture_missing_blocks(state->writer);
 	} else if (block != NULL) {
 		check(state, capture_write_gap(state->writer, block->events[0], &error), &error);
 		fifo_pop(&state->blocks);
@@ -97,7 +112,7 @@ write_all(struct source *source, uint64_t now)
 
 	pthread_mutex_lock(&state->lock);
 	for (int i = 0; i < FIFO_BLOCKS / BLOCKS_PER_WRITE && more; i++)
-		more = write_blocks(source, now);
+		more = write_blocks(state);
 	pthread_mutex_unlock(&state->lock);
 	return more || fifo_used(&state->blocks) > 0 ? now : SOURCE_NEVER;
 }
@@ -116,7 +131,7 @@ capture_set_strings(struct monitor *monitor, const struct fwtrace_setup *setup)
 	snprintf(device.fw_version, sizeof(device.fw_version), "%s",
 		 device_of(monitor)->host.fw_version);
 	pthread_mutex_lock(&state->lock);
-	while (write_blocks(&state->source, 0))
+	while (write_blocks(state))
 		;
 	if (state->writer != NULL)
 		check(state, capture_write_setup(state->writer, &device, setup, &error), &error);
@@ -141,10 +156,9 @@ create_file(struct source *source, struct util_error *error)
 		return util_fail(error, ENOMEM, "cannot allocate the capture's FIFO");
 	state->dropped_index = counters_declare(
 		source->monitor,
-		&(struct counter_info){
-			.name = "capture_blocks_dropped",
-			.meaning = "Trace blocks that came faster than the file took them",
-			.xstat = true});
+		&(struct counter_info){.name = "capture_blocks_dropped",
+				       .meaning = "Trace blocks that are missing from the capture",
+				       .xstat = true});
 	return capture_create(path, MAX_BYTES, &state->writer, error);
 }
 
@@ -161,7 +175,7 @@ close_file(struct source *source)
 	struct util_error error;
 
 	pthread_mutex_lock(&state->lock);
-	while (write_blocks(source, 0))
+	while (write_blocks(state))
 		;
 	if (state->writer != NULL)
 		check(state, capture_close(state->writer, &error), &error);
@@ -182,6 +196,7 @@ const struct source_ops capture_source = {
 	.prepare = create_file,
 	.open = open_capture,
 	.worker = write_all,
+	.poll = count_missing,
 	.finish = close_file,
 	.release = release,
 };

@@ -10,6 +10,7 @@
 #include "support.h"
 
 static char scratch[64];
+static struct fifo reports;
 
 int
 enter_scratch(void **state UTIL_UNUSED)
@@ -40,6 +41,8 @@ must_create(void)
 
 	if (journal_create(PATH, &info, &journal, &error) != 0)
 		fail_msg("%s", error.text);
+	else
+		journal_attach_reports(journal, &reports);
 	return journal;
 }
 
@@ -70,7 +73,7 @@ run_child(int (*body)(uint64_t), uint64_t argument)
 void
 report_wc(struct journal *journal, uint32_t qpn, uint32_t status)
 {
-	struct journal_report *report = fifo_claim(journal_reports(journal), JOURNAL_REPORTS);
+	struct journal_report *report = fifo_claim(journal->reports, JOURNAL_REPORTS);
 
 	assert_non_null(report);
 	*report = (struct journal_report){.form = JOURNAL_REPORT_WC,

@@ -93,9 +93,9 @@ reports_that_went_with_the_file_block_no_later_one(void **state UTIL_UNUSED)
 	report_wc(journal, 2, IBV_WC_RETRY_EXC_ERR);
 	repair(journal);
 	assert_int_equal(journal_check(journal, &error), 0);
-	assert_false(journal_decode_report(fifo_peek(&journal->reports), &clock, &record));
+	assert_false(journal_decode_report(fifo_peek(journal->reports), &clock, &record));
 	journal_pop_report(journal);
-	assert_true(journal_decode_report(fifo_peek(&journal->reports), &clock, &record));
+	assert_true(journal_decode_report(fifo_peek(journal->reports), &clock, &record));
 	assert_int_equal(record.error.qpn, 2);
 	journal_close(journal);
 }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <syslog.h>
 
 #include "support.h"
 
@@ -123,6 +124,21 @@ a_day_of_routine_keeps_every_rise_once(void **state UTIL_UNUSED)
 }
 
 static void
+warnings_never_push_out_a_fault(void **state UTIL_UNUSED)
+{
+	struct record record = {.kind = RECORD_DIAGNOSIS,
+				.diagnosis = {.level = LOG_ERR, .active = 1}};
+	struct journal *journal = must_create();
+
+	journal_append(journal, &record);
+	record.diagnosis.level = LOG_WARNING;
+	for (int i = 0; i < 5000; i++)
+		journal_append(journal, &record);
+	assert_true(journal_has_fault(journal));
+	journal_close(journal);
+}
+
+static void
 the_newest_records_come_in_order(void **state UTIL_UNUSED)
 {
 	struct journal *journal = must_create();
@@ -174,6 +190,7 @@ main(void)
 		JOURNAL_TEST(the_first_errors_of_each_cause_and_episode_outlive_a_storm),
 		JOURNAL_TEST(a_dump_outlives_a_flood),
 		JOURNAL_TEST(a_day_of_routine_keeps_every_rise_once),
+		JOURNAL_TEST(warnings_never_push_out_a_fault),
 		JOURNAL_TEST(the_newest_records_come_in_order),
 		JOURNAL_TEST(facts_are_replaced_removed_and_printable),
 	};

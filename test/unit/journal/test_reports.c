@@ -27,11 +27,11 @@ die_after(uint64_t step)
 	journal_set_clock(journal, &clock);
 	report_wc(journal, 7, IBV_WC_RETRY_EXC_ERR);
 	/* This call never returns, and the next is behind it. */
-	fifo_claim(journal_reports(journal), JOURNAL_REPORTS);
+	fifo_claim(journal->reports, JOURNAL_REPORTS);
 	report_wc(journal, 8, IBV_WC_LOC_PROT_ERR);
 	for (int i = 0; i < 3000; i++)
 		report_wc(journal, 7, IBV_WC_WR_FLUSH_ERR);
-	journal_decode_report(fifo_peek(journal_reports(journal)), &clock, &record);
+	journal_decode_report(fifo_peek(journal->reports), &clock, &record);
 	if (step >= HELD)
 		journal_hold(journal, 3, &record);
 	if (step >= POPPED)

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* An application that reports a failed completion and aborts at once, for test_incidents.py. */
+
+#include <stdlib.h>
+#include <sys/prctl.h>
+
+#include <infiniband/verbs.h>
+#include <rte_eal.h>
+#include <rte_pmd_nicdiag.h>
+
+int
+main(int argc, char **argv)
+{
+	struct ibv_wc wc = {.status = IBV_WC_RETRY_EXC_ERR, .qp_num = 0x77, .vendor_err = 0x81};
+	struct rte_pmd_nicdiag *diag;
+
+	if (rte_eal_init(argc, argv) < 0)
+		return EXIT_FAILURE;
+	diag = rte_pmd_nicdiag_open("net_nicdiag0");
+	prctl(PR_SET_DUMPABLE, 0);
+	if (diag == NULL ||
+	    rte_pmd_nicdiag_report_wc(diag, &wc, RTE_PMD_NICDIAG_SIDE_REQUESTER) < 0)
+		return EXIT_FAILURE;
+	abort();
+}
