@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+sources = files(
+        'ethtool.c',
+        'ethtool_counters.c',
+        'module.c',
+        'optics.c',
+        'reader.c',
+        'readings.c',
+        'registers.c',
+        'slot.c',
+        'sysfs.c',
+)
+deps = [lib['diagnosis'], lib['devx'], lib['host'], cc.find_library('m')]
