@@ -8,27 +8,17 @@
 #include "explain/scanner.h"
 #include "printable.h"
 
-static struct json_output json;
-
 static void
 explain(const uint8_t *data, size_t size, FILE *out, bool as_json)
 {
 	static struct scanner *scanner;
 	FILE *in = fmemopen((void *)data, size, "r");
-	struct summary *summary = summary_new();
 	struct util_error error;
 
 	scanner = scanner ?: scanner_new(&error);
-	if (scanner == NULL || in == NULL || summary == NULL)
+	if (scanner == NULL || in == NULL)
 		abort();
-	json_output_start(&json, out, summary);
-	if (scan_file(scanner, in, as_json ? &json.sink : &summary->sink, &error) < 0)
-		abort();
-	if (as_json)
-		json_output_finish(&json);
-	else
-		print_summary(summary, out);
-	free(summary);
+	explain_stream(scanner, in, "input", out, as_json);
 	fclose(in);
 }
 

@@ -39,57 +39,79 @@ static const char usage[] =
 	"  dpdk-nicdiag explain --vendor 81\n"
 	"  dpdk-nicdiag explain out_of_buffer\n";
 
-static int
-scan_into(struct scanner *scanner, FILE *file, const char *name, struct summary *summary, bool json)
-{
-	static struct json_output output;
-	struct util_error error;
-	int result;
+struct answer {
+	struct finding_sink sink;
+	FILE *out;
+	bool json;
+	uint64_t findings;
+	uint64_t records;
+	struct summary summary;
+	struct diagnoses diagnoses;
+};
 
-	if (json)
-		json_output_start(&output, stdout, summary);
-	result = scan_file(scanner, file, json ? &output.sink : &summary->sink, &error);
-	if (json)
-		json_output_finish(&output);
+static void
+take(struct finding_sink *sink, const struct finding *finding)
+{
+	struct answer *answer = UTIL_CONTAINER(sink, struct answer, sink);
+
+	answer->findings++;
+	diagnoses_observe(&answer->diagnoses, finding);
+	if (answer->json && finding->printer->kind != FINDING_EVENT)
+		json_print_record(answer->out, finding, answer->records++ == 0);
 	else
-		print_summary(summary, stdout);
-	if (result < 0)
-		return cli_fail(CLI_BAD_USE, "cannot read %s: %s", name, error.text);
-	if (summary->findings + output.records == 0)
-		return cli_fail(CLI_NOTHING,
-				"found no error, health report, firmware trace or counter in %s",
-				name);
-	return CLI_OK;
+		summary_add(&answer->summary, finding);
 }
 
-static int
-explain_stream(FILE *file, const char *name, bool json)
+int
+explain_stream(struct scanner *scanner, FILE *file, const char *name, FILE *out, bool json)
 {
-	struct util_error error = {"out of memory"};
-	struct summary *summary = summary_new();
-	struct scanner *scanner = summary != NULL ? scanner_new(&error) : NULL;
-	int status = scanner != NULL ? scan_into(scanner, file, name, summary, json)
-				     : cli_fail(CLI_BAD_USE, "%s", error.text);
+	struct answer *answer = calloc(1, sizeof(*answer));
+	struct util_error error;
+	int status = CLI_OK;
 
-	scanner_free(scanner);
-	free(summary);
+	if (answer == NULL)
+		return cli_fail(CLI_BAD_USE, "out of memory");
+	answer->sink.take = take;
+	answer->out = out;
+	answer->json = json;
+	if (json)
+		json_print_start(out);
+	if (scan_file(scanner, file, &answer->sink, &error) < 0)
+		status = cli_fail(CLI_BAD_USE, "cannot read %s: %s", name, error.text);
+	diagnoses_finish(&answer->diagnoses);
+	if (json) {
+		json_print_end(out, &answer->summary, &answer->diagnoses);
+	} else {
+		print_diagnoses(&answer->diagnoses, out);
+		print_summary(&answer->summary, out);
+	}
+	if (status == CLI_OK && answer->findings == 0)
+		status = cli_fail(CLI_NOTHING, "recognised nothing in %s, which is no all-clear",
+				  name);
+	free(answer);
 	return status;
 }
 
 static int
 explain_argument(const char *argument, bool json)
 {
+	bool piped = strcmp(argument, "-") == 0;
+	struct scanner *scanner;
+	struct util_error error;
 	FILE *file;
 	int status;
 
-	if (strcmp(argument, "-") == 0)
-		return explain_stream(stdin, "standard input", json);
-	if (access(argument, F_OK) != 0 && lookup_is_value(argument))
+	if (!piped && access(argument, F_OK) != 0 && lookup_is_value(argument))
 		return lookup(NULL, argument, json);
-	file = fopen(argument, "re");
+	file = piped ? stdin : fopen(argument, "re");
 	if (file == NULL)
 		return cli_fail(CLI_BAD_USE, "cannot open %s: %s", argument, strerror(errno));
-	status = explain_stream(file, argument, json);
+	scanner = scanner_new(&error);
+	status = scanner == NULL
+			 ? cli_fail(CLI_BAD_USE, "%s", error.text)
+			 : explain_stream(scanner, file, piped ? "standard input" : argument,
+					  stdout, json);
+	scanner_free(scanner);
 	fclose(file);
 	return status;
 }

@@ -245,8 +245,8 @@ finding_health(const struct finding *finding, struct fault_health *health)
 	health->verdict = judge(finding, health);
 }
 
-static void
-build_eqe(const struct finding *finding, uint8_t *eqe)
+void
+finding_eqe(const struct finding *finding, uint8_t *eqe)
 {
 	memset(eqe, 0, PRM_EQE_BYTES);
 	prm_set(eqe, PRM_EQE_TYPE, finding_get(finding, N_event_type));
@@ -266,7 +266,7 @@ finding_event_name(const struct finding *finding)
 		return "tx_timeout";
 	if (finding_text(finding, T_reporter) != NULL)
 		return "reporter_errors";
-	build_eqe(finding, eqe);
+	finding_eqe(finding, eqe);
 	return fault_event_name(eqe);
 }
 
@@ -286,7 +286,7 @@ event_meaning(const struct finding *finding)
 		return &tx_timeout;
 	if (finding_text(finding, T_reporter) != NULL)
 		return &reporter;
-	build_eqe(finding, eqe);
+	finding_eqe(finding, eqe);
 	return fault_event_meaning(eqe);
 }
 

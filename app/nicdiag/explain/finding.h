@@ -5,7 +5,7 @@
 #ifndef EXPLAIN_FINDING_H
 #define EXPLAIN_FINDING_H
 
-#include "fault.h"
+#include "diagnosis.h"
 
 #define FINDING_TEXT_SIZE 64
 #define FINDING_MESSAGE_SIZE 512
@@ -128,6 +128,21 @@ struct printer {
 	unsigned int flags;
 };
 
+enum wall_clock {
+	WALL_NONE,
+	WALL_NO_YEAR, /* local time, read as if in YEARLESS */
+	WALL_LOCAL,
+	WALL_UTC,
+};
+#define YEARLESS 1972 /* a leap year */
+
+/* When a line was written, as far as it says. */
+struct moment {
+	int64_t wall_ns;
+	int64_t boot_ns; /* or 0 */
+	enum wall_clock clock;
+};
+
 struct finding_counter {
 	const struct fault_counter *known; /* or NULL */
 	char name[FINDING_TEXT_SIZE];
@@ -140,6 +155,8 @@ struct finding_counter {
 struct finding {
 	const struct printer *printer;
 	const char *note; /* a trap in how the printer writes its values, or NULL */
+	struct moment moment;
+	enum diagnosis_signal signal;
 	uint64_t line;
 	uint64_t last_line;
 	uint64_t parts; /* which of the printer's patterns have contributed */
@@ -216,6 +233,7 @@ void finding_merge(struct finding *finding, const struct finding *other);
 /* For a finding of each kind, its form in lib/fault. */
 void finding_error(const struct finding *finding, struct fault_error *error);
 void finding_health(const struct finding *finding, struct fault_health *health);
+void finding_eqe(const struct finding *finding, uint8_t *eqe);
 
 /* What the vendor syndrome would mean if a device of unknown make were an mlx5, or NULL. */
 const struct fault_vendor_syndrome *finding_if_mlx5(const struct fault_error *error);

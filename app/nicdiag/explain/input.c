@@ -10,17 +10,17 @@
 #include "cli.h"
 #include "scanner.h"
 
-#define READ_SIZE (128U << 10)
-#define RAW_SIZE (MAX_LINE_LENGTH + READ_SIZE)
+#define READ_SIZE (16U << 10)
+#define RAW_SIZE (MAX_LINE_LENGTH + 2 * READ_SIZE) /* UTF-16 may grow by half */
 #define MARGIN 64 /* readers may look this far outside the text */
 #define TEXT_SIZE (RAW_SIZE + LOOK_BEHIND + LOOK_AHEAD)
-#define MAX_HOST_CHANGES (READ_SIZE / 8) /* more than the lines with a host that one read holds */
+#define MAX_LINES (2 * READ_SIZE) /* more than the window ever holds */
 #define NEARLY_FULL 15
 #define MAX_ESCAPE_LENGTH 32
 #define SAME_START 3 /* lines that share this many first characters are of one log */
 
 /* The bytes at which cleaning has something to decide. NUL is one too. */
-#define SPECIAL "\n\r\033\\`*&<^\xc2\xe2\xef\xfe\xff\xa0"
+#define SPECIAL "\n\r\033\\`*&<^\xc2\xe2\xef\xa0"
 
 /* A space that ends a line for the readers, but is no line of the input. */
 #define SOFT_BREAK "\r"
@@ -35,15 +35,12 @@ static const struct {
 	const char *to;
 } replacements[] = {
 	REPLACE("\xc2\xa0", " "),
-	REPLACE("\xa0", " "),
 	REPLACE("\xef\xbb\xbf", ""),
 	REPLACE("\xe2\x80\x8b", ""),
 	REPLACE("\xe2\x80\x99", "'"),
 	REPLACE("\xe2\x80\x9c", "\""),
 	REPLACE("\xe2\x80\x9d", "\""),
 	REPLACE("\xe2\x80\xaf", " "),
-	REPLACE("\xff", ""),
-	REPLACE("\xfe", ""),
 	REPLACE("**", ""),
 	REPLACE("`", ""),
 	REPLACE("\\n", SOFT_BREAK),
@@ -67,8 +64,8 @@ input_init(struct input *input)
 
 	input->text = text != NULL ? text + MARGIN : NULL;
 	input->raw = calloc(1, RAW_SIZE + MARGIN);
-	input->hosts = calloc(MAX_HOST_CHANGES, sizeof(*input->hosts));
-	return input->text != NULL && input->raw != NULL && input->hosts != NULL ? 0 : -ENOMEM;
+	input->prefixes = calloc(MAX_LINES, sizeof(*input->prefixes));
+	return input->text != NULL && input->raw != NULL && input->prefixes != NULL ? 0 : -ENOMEM;
 }
 
 void
@@ -77,15 +74,14 @@ input_free(struct input *input)
 	if (input->text != NULL)
 		free(input->text - MARGIN);
 	free(input->raw);
-	free(input->hosts);
+	free(input->prefixes);
 }
 
 void
 input_start(struct input *input, FILE *file)
 {
 	*input = (struct input){
-		.file = file, .raw = input->raw, .hosts = input->hosts, .text = input->text};
-	input->hosts[0] = (struct host_change){0};
+		.file = file, .raw = input->raw, .prefixes = input->prefixes, .text = input->text};
 }
 
 /* The length of the colour code at @text, as sent or as pagers and loggers show it, or 0. */
@@ -129,7 +125,9 @@ clean_special(const char *in, char **out)
 		*(*out)++ = *in++;
 	else if (in[0] == '\\' && in[1] != '\0' && strchr("_[]<>*()#+-.|=", in[1]) != NULL)
 		in++;
-	*(*out)++ = *in;
+	/* Alone, this byte is Latin-1's no-break space. In UTF-8 it follows another high byte. */
+	**out = *in == '\xa0' && isascii((*out)[-1]) ? ' ' : *in;
+	++*out;
 	return in + 1;
 }
 
@@ -148,52 +146,25 @@ clean_line(const char *in, char **out)
 	}
 }
 
-static struct host_change *
-host_change(const struct input *input, uint64_t index)
+struct prefix *
+input_prefix(const struct input *input, uint64_t line)
 {
-	return &input->hosts[index % MAX_HOST_CHANGES];
-}
-
-const char *
-input_host(struct input *input, uint64_t line)
-{
-	while (input->current_host < input->last_host &&
-	       host_change(input, input->current_host + 1)->line <= line)
-		input->current_host++;
-	return host_change(input, input->current_host)->host;
-}
-
-static void
-note_host(struct input *input, const char *host, size_t length)
-{
-	struct host_change *change = host_change(input, input->last_host);
-
-	length = MIN(length, sizeof(change->host) - 1);
-	if (change->host[length] == '\0' && memcmp(change->host, host, length) == 0)
-		return;
-	if (++input->last_host - input->current_host == MAX_HOST_CHANGES)
-		input->current_host++;
-	change = host_change(input, input->last_host);
-	change->line = input->lines + 1;
-	*(char *)mempcpy(change->host, host, length) = '\0';
+	return &input->prefixes[line % MAX_LINES];
 }
 
 /* With the prefixes gone, a statement reads on over a line end. Returns the line's new end. */
 static char *
 remove_prefix(struct input *input, char *line, char *end)
 {
-	struct prefix prefix;
+	struct prefix *prefix = input_prefix(input, input->lines + 1);
+	const char *rest;
 
 	*end = '\n';
-	prefix = prefix_read(line);
-	if (prefix.stamped || prefix.end != end)
-		note_host(input, prefix.host ?: "", prefix.host_length);
-	if (prefix.end == line)
-		return end;
-	if (prefix.stamped)
+	rest = prefix_read(line, prefix);
+	if (prefix->stamped)
 		*line++ = STAMP;
-	memmove(line, prefix.end, end - prefix.end);
-	return line + (end - prefix.end);
+	memmove(line, rest, end - rest);
+	return line + (end - rest);
 }
 
 /* Whether the line at @next could be the rest of the one that starts at @first. */
@@ -269,7 +240,7 @@ clean_lines(struct input *input, const char *in, const char *end)
 	input->length = out - input->text;
 }
 
-/* Logs hold runs of NULs after a crash. Without them, ASCII in UTF-16 is plain ASCII too. */
+/* Logs hold runs of NULs after a crash. */
 static size_t
 remove_nuls(char *bytes, size_t length)
 {
@@ -290,6 +261,20 @@ drop_raw(struct input *input, size_t length)
 	memmove(input->raw, input->raw + length, input->raw_length + 1);
 }
 
+/* Converts in place. A character that is broken, or cut in two by a read, is left out. */
+static size_t
+from_utf16(iconv_t utf16, char *bytes, size_t length)
+{
+	char copy[READ_SIZE], *in = memcpy(copy, bytes, length), *out = bytes;
+	size_t room = 2 * sizeof(copy);
+
+	while (iconv(utf16, &in, &length, &out, &room) == (size_t)-1 && length >= 2) {
+		in += 2;
+		length -= 2;
+	}
+	return out - bytes;
+}
+
 /* Reads on, and returns how many of the raw bytes are new, or a negative errno. */
 static ssize_t
 read_more(struct input *input)
@@ -300,6 +285,13 @@ read_more(struct input *input)
 	if (ferror(input->file))
 		return errno != 0 ? -errno : -EIO;
 	input->ended = length < READ_SIZE;
+	if (input->lines + input->raw_length == 0 && input->utf16 == NULL && length >= 2 &&
+	    (memcmp(fresh, "\xff\xfe", 2) == 0 || memcmp(fresh, "\xfe\xff", 2) == 0))
+		input->utf16 = iconv_open("UTF-8", "UTF-16");
+	if (input->utf16 != NULL)
+		length = from_utf16(input->utf16, fresh, length);
+	if (input->utf16 != NULL && input->ended)
+		iconv_close(input->utf16);
 	length = remove_nuls(fresh, length);
 	if (length > 0 && input->after_cr && fresh[0] == '\n')
 		memmove(fresh, fresh + 1, --length);

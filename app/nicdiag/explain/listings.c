@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "scanner.h"
 
 #define MAX_SEPARATOR_LENGTH 80 /* as wide as columns are padded */
@@ -74,18 +71,6 @@ open_listing(struct scanner *scanner, const struct finding *like, uint64_t line)
 	return pending_open(&scanner->pending);
 }
 
-static const struct fault_counter *
-find_known(struct scanner *scanner, const char *name, size_t length)
-{
-	const struct fault_counter **cached =
-		&scanner->known_counters[XXH3_64bits(name, length) %
-					 UTIL_DIM(scanner->known_counters)];
-
-	if (*cached == NULL || strcmp((*cached)->name, name) != 0)
-		*cached = fault_counter_find(name);
-	return *cached;
-}
-
 /* Returns the listing that the counter went into: a counter that comes again starts a new one. */
 static struct finding *
 add_counter(struct scanner *scanner, struct finding *listing, const struct pair *pair,
@@ -97,7 +82,7 @@ add_counter(struct scanner *scanner, struct finding *listing, const struct pair 
 
 	for (size_t i = 0; i < pair->length; i++)
 		new.name[i] = is_letter(pair->name[i]) ? pair->name[i] | ' ' : pair->name[i];
-	new.known = find_known(scanner, new.name, pair->length);
+	new.known = fault_counter_find(new.name);
 	counter = find_counter(listing, new.known, new.name);
 	if (counter != NULL && counter->removed && !old_side) {
 		new.earlier = counter->value;

@@ -9,9 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "keywords.h"
 #include "patterns.h"
 
+#define MAX_RULES 1024
+#define GRAM_LENGTH 3 /* rules are indexed by this many first characters of their keyword */
 #define MAX_CAPTURES 24
 #define MAX_REGEX_LENGTH 2048
 #define ANY_SPACE "\\s*+"
@@ -36,6 +37,7 @@ struct capture {
 struct rule {
 	const struct pattern *pattern;
 	const char *keyword;
+	struct rule *next; /* with the same gram */
 	uint64_t part;
 	pcre2_code *code;
 	__typeof__(pcre2_match) *match;
@@ -44,10 +46,18 @@ struct rule {
 };
 
 struct matcher {
-	struct keywords keywords;
-	struct rule rules[KEYWORDS_MAX]; /* by the number of their keyword */
+	struct rule *by_gram[1 << 5 * GRAM_LENGTH];
+	struct rule rules[MAX_RULES];
+	unsigned int rule_count;
 	pcre2_match_data *match;
 };
+
+/* The low five bits tell letters apart, in either case. */
+static unsigned int
+gram_at(const char *text)
+{
+	return (text[0] & 0x1f) << 10 | (text[1] & 0x1f) << 5 | (text[2] & 0x1f);
+}
 
 static int
 find_target(char form, const char *name)
@@ -118,13 +128,18 @@ static int
 add_rule(struct matcher *matcher, const struct pattern *pattern, const char *keyword,
 	 struct util_error *error)
 {
-	unsigned int number = keywords_add(&matcher->keywords, keyword), part = 0;
-	struct rule *rule = &matcher->rules[number];
+	struct rule *rule = &matcher->rules[matcher->rule_count];
+	struct rule **link = &matcher->by_gram[gram_at(keyword)];
+	unsigned int part = 0;
 
-	if (number == 0)
+	if (matcher->rule_count == MAX_RULES || strcspn(keyword, " ") < GRAM_LENGTH)
 		return util_fail(error, EINVAL, "pattern \"%s\" cannot be added", keyword);
-	for (const struct rule *other = &matcher->rules[1]; other < rule; other++)
+	for (const struct rule *other = matcher->rules; other < rule; other++)
 		part += other->pattern->printer == pattern->printer;
+	while (*link != NULL)
+		link = &(*link)->next;
+	*link = rule;
+	matcher->rule_count++;
 	*rule = (struct rule){pattern, keyword, .part = UINT64_C(1) << part % 64};
 	return pattern->regex != NULL ? compile(rule, error) : 0;
 }
@@ -166,7 +181,7 @@ matcher_free(struct matcher *matcher)
 {
 	if (matcher == NULL)
 		return;
-	for (size_t i = 1; i <= matcher->keywords.count; i++)
+	for (size_t i = 0; i < matcher->rule_count; i++)
 		pcre2_code_free(matcher->rules[i].code);
 	pcre2_match_data_free(matcher->match);
 	free(matcher);
@@ -245,9 +260,9 @@ place(struct scanner *scanner, enum pattern_role role, struct finding *draft)
 }
 
 static bool
-try_rule(struct matcher *matcher, unsigned int number, struct scanner *scanner, const char *keyword)
+try_rule(struct scanner *scanner, const struct rule *rule, const char *keyword)
 {
-	const struct rule *rule = &matcher->rules[number];
+	struct matcher *matcher = scanner->matcher;
 	const struct pattern *pattern = rule->pattern;
 	const char *end = MIN(keyword + LOOK_AHEAD, scanner->input.text + scanner->input.length);
 	const char *floor = keyword - MIN(keyword - scanner->previous_end, LOOK_BEHIND);
@@ -257,7 +272,7 @@ try_rule(struct matcher *matcher, unsigned int number, struct scanner *scanner, 
 	int groups = 0;
 
 	scanner->start = start;
-	scanner->cursor = keyword + matcher->keywords.list[number].length;
+	scanner->cursor = keyword + strcspn(rule->keyword, " ");
 	if (rule->code != NULL) {
 		groups = rule->match(rule->code, (PCRE2_SPTR)start, end - start, 0, 0,
 				     matcher->match, NULL);
@@ -269,26 +284,43 @@ try_rule(struct matcher *matcher, unsigned int number, struct scanner *scanner, 
 	draft = pending_draft(&scanner->pending);
 	finding_start(draft, pattern->printer, scanner_line(scanner, keyword));
 	draft->parts = rule->part;
+	draft->signal = pattern->signal;
 	draft->note = pattern->note;
 	return take_captures(rule, start, bounds, groups, draft) &&
 	       (pattern->finish == NULL || pattern->finish(scanner, draft)) &&
 	       place(scanner, pattern->role, draft);
 }
 
-static const char *
-take_keyword(void *arg, unsigned int number, const char *text)
+static bool
+keyword_stands(const char *keyword, const char *text)
 {
-	struct scanner *scanner = arg;
-
-	if (!try_rule(scanner->matcher, number, scanner, text))
-		return NULL;
-	scanner->previous_end = scanner->cursor;
-	return scanner->cursor;
+	for (; *keyword != '\0'; keyword++) {
+		if (*keyword == ' ')
+			text = skip_spaces(text);
+		else if (*text == '\0' || (*text++ | ' ') != (*keyword | ' '))
+			return false;
+	}
+	return true;
 }
 
 void
 matcher_run(struct scanner *scanner, const char *limit)
 {
-	scanner->cursor = keywords_find(&scanner->matcher->keywords, scanner->cursor, limit,
-					take_keyword, scanner);
+	struct rule *const *by_gram = scanner->matcher->by_gram;
+	const char *text = scanner->cursor;
+
+	while (text < limit) {
+		const struct rule *rule = by_gram[gram_at(text)];
+
+		if (rule != NULL && is_alnum(text[-1]) && is_alnum(text[0]))
+			rule = NULL;
+		while (rule != NULL &&
+		       !(keyword_stands(rule->keyword, text) && try_rule(scanner, rule, text)))
+			rule = rule->next;
+		if (rule != NULL)
+			text = scanner->previous_end = scanner->cursor;
+		else
+			text++;
+	}
+	scanner->cursor = text;
 }

@@ -5,10 +5,10 @@ tool_sources += files(
         'finding.c',
         'input.c',
         'json.c',
-        'keywords.c',
         'listings.c',
         'lookup.c',
         'matcher.c',
+        'observe.c',
         'origin.c',
         'patterns_application.c',
         'patterns_device.c',
@@ -19,8 +19,9 @@ tool_sources += files(
         'reference.c',
         'rows.c',
         'scanner.c',
+        'stamps.c',
         'summary.c',
         'traces.c',
         'words.c',
 )
-tool_deps += [dependency('libpcre2-8'), dependency('libxxhash')]
+tool_deps += [lib['diagnosis'], dependency('libpcre2-8'), dependency('libxxhash')]

@@ -6,7 +6,7 @@
 
 #include "scanner.h"
 
-#define PCI_SHAPE "xxxx:xx:xx.x"
+#define PCI_SHAPE "XXXX:XX:XX.X"
 
 struct word {
 	const char *text;
@@ -36,34 +36,18 @@ origin_vendor(const char *ibdev)
 	return FAULT_VENDOR_UNKNOWN;
 }
 
-static bool
-is_pci_address(const char *text)
-{
-#pragma GCC unroll 16
-	for (size_t i = 0; i < sizeof(PCI_SHAPE) - 1; i++)
-		if (PCI_SHAPE[i] == 'x' ? hex_value(text[i]) < 0 : text[i] != PCI_SHAPE[i])
-			return false;
-	return true;
-}
-
-static size_t
-name_length(const char *text)
-{
-	return skip_class(text, CLASS_NAME) - text;
-}
-
 static void
 set_name(struct finding *finding, enum finding_text which, const char *text)
 {
 	if (finding_text(finding, which) == NULL)
-		finding_set_text(finding, which, text, name_length(text));
+		finding_set_text(finding, which, text, skip_name(text) - text);
 }
 
 /* UCX and NCCL write HOST:PID:THREAD, and UCX pads the PID. */
 static void
 read_process(struct finding *finding, const char *text)
 {
-	const char *end = text + name_length(text);
+	const char *end = skip_name(text);
 	uint64_t pid;
 
 	if (*end != ':' || (end = read_digits(end + 1, 10, &pid)) == NULL || pid > UINT32_MAX)
@@ -80,7 +64,7 @@ read_process(struct finding *finding, const char *text)
 static bool
 is_netdev(const char *text, struct word before)
 {
-	return (before.length == strlen(PCI_SHAPE) && is_pci_address(before.text)) ||
+	return (before.length == strlen(PCI_SHAPE) && match_shape(before.text, PCI_SHAPE)) ||
 	       (starts(text, "mce") && is_digit(text[strlen("mce")]) && !is(before, "mlx5:"));
 }
 
@@ -90,7 +74,7 @@ read_word(struct finding *finding, struct word word, struct word before)
 	const char *text = word.text + (word.text[0] == '[');
 
 	if (!is_letter(*text)) {
-		if (word.length >= strlen(PCI_SHAPE) && is_pci_address(text))
+		if (word.length >= strlen(PCI_SHAPE) && match_shape(text, PCI_SHAPE))
 			finding_set_text(finding, T_pci, text, strlen(PCI_SHAPE));
 	} else if (is_netdev(text, before)) {
 		set_name(finding, T_netdev, text);
@@ -143,7 +127,7 @@ read_words(struct finding *finding, const char *text, const char *end)
 void
 origin_read(struct scanner *scanner, struct finding *finding)
 {
-	const char *host = input_host(&scanner->input, finding->line);
+	const struct prefix *prefix = input_prefix(&scanner->input, finding->line);
 	const char *end = scanner->start;
 	const char *floor = end - MIN(end - scanner->previous_end, LOOK_BEHIND);
 	const char *start = prefix_start(end, floor);
@@ -155,12 +139,13 @@ origin_read(struct scanner *scanner, struct finding *finding)
 		start = prefix_start(start - 1, floor);
 		read_words(finding, start, end);
 	}
-	if (*host != '\0')
-		set_name(finding, T_log_host, host);
+	finding->moment = prefix->moment;
+	set_name(finding, T_log_host, prefix->host);
 }
 
-void
-origin_from_devlink(const struct scanner *scanner, struct finding *finding)
+bool
+origin_from_devlink(struct scanner *scanner, struct finding *finding)
 {
 	finding_set_text(finding, T_pci, scanner->devlink_pci, strlen(scanner->devlink_pci));
+	return true;
 }

@@ -9,9 +9,24 @@
 
 #include "finding.h"
 
+/* observe.c */
+
+#define MAX_DEVICES 64
+
+struct diagnoses {
+	struct diagnosis_engine *engines[MAX_DEVICES];
+	struct diagnosis_subject subjects[MAX_DEVICES];
+	struct diagnosis list[MAX_DEVICES * DIAGNOSIS_MAX_KEPT]; /* in rank order, once finished */
+	size_t count;
+};
+
+void diagnoses_observe(struct diagnoses *diagnoses, const struct finding *finding);
+void diagnoses_finish(struct diagnoses *diagnoses);
+
 /* summary.c: folds findings, in bounded memory. */
 
-#define MAX_GROUPS 256
+#define MAX_GROUPS_OF_A_KIND 256 /* so that no flood of errors can hide a health report */
+#define MAX_GROUPS (4 * MAX_GROUPS_OF_A_KIND)
 #define MAX_QUEUES_SHOWN 4
 #define MAX_TRACES_SHOWN 20
 #define MAX_LISTINGS 32
@@ -28,8 +43,7 @@ struct group {
 };
 
 struct summary {
-	struct finding_sink sink;
-	uint64_t findings;
+	unsigned int groups_of_kind[FINDING_EVENT + 1];
 	struct group *by_key[4 * MAX_GROUPS]; /* a hash table, never near full */
 	struct group groups[MAX_GROUPS]; /* in the order of their first lines */
 	unsigned int group_count;
@@ -41,34 +55,29 @@ struct summary {
 	unsigned int listing_count;
 };
 
-/* Returns NULL if there is no memory. Release it with free(). */
-struct summary *summary_new(void);
+/* @summary starts as zeros. */
+void summary_add(struct summary *summary, const struct finding *finding);
 /* The number of the queue that a finding is about, if it shows one. */
 bool finding_queue(const struct finding *finding, uint32_t *number);
 
 /* print.c */
 
+void print_diagnoses(const struct diagnoses *diagnoses, FILE *out);
 void print_summary(const struct summary *summary, FILE *out);
 /* An indented label and its text, wrapped on a terminal. */
 void print_item(FILE *out, const char *label, const char *format, ...) UTIL_PRINTF(3);
 
 /* json.c: writes records as they come. */
 
-#define JSON_BUFFER_SIZE (64U << 10)
+void json_print_start(FILE *out);
+void json_print_record(FILE *out, const struct finding *finding, bool first);
+/* @summary holds only the events, which are folded and follow the records. */
+void json_print_end(FILE *out, const struct summary *summary, const struct diagnoses *diagnoses);
 
-struct json_output {
-	struct finding_sink sink;
-	struct util_fields fields;
-	FILE *out;
-	struct summary *events; /* they are folded, and follow the records */
-	uint64_t records;
-	bool needs_comma;
-	size_t length;
-	char buffer[JSON_BUFFER_SIZE];
-};
+/* explain.c: reads all of @file, and prints the answer. Returns an exit status. */
 
-void json_output_start(struct json_output *json, FILE *out, struct summary *events);
-void json_output_finish(struct json_output *json);
+struct scanner;
+int explain_stream(struct scanner *scanner, FILE *file, const char *name, FILE *out, bool json);
 
 /* lookup.c: says what @value means as a @sort of value, or as any if that is NULL. */
 

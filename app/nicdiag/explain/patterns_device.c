@@ -28,16 +28,9 @@ remember_device(struct scanner *scanner, struct finding *draft)
 }
 
 static bool
-from_devlink(struct scanner *scanner, struct finding *draft)
-{
-	origin_from_devlink(scanner, draft);
-	return true;
-}
-
-static bool
 has_errors(struct scanner *scanner, struct finding *draft)
 {
-	return draft->numbers[N_errors] > 0 && from_devlink(scanner, draft);
+	return draft->numbers[N_errors] > 0 && origin_from_devlink(scanner, draft);
 }
 
 /* A program that names the command fixes its opcode. */
@@ -86,13 +79,6 @@ _Static_assert(PRM_EVENT_PORT_MODULE == 22 && PRM_EVENT_TEMPERATURE == 23 &&
 	{ \
 		&health, role, keyword, keyword IS NUM(name) \
 	}
-#define HEALTH_BIT(name) \
-	{&health, FOLLOWS, #name " ", #name IS DEC(name)}, \
-		{&health, FOLLOWS, #name "\n", #name IS DEC(name)}, \
-		{&health, FOLLOWS, #name ":", #name IS DEC(name)}, \
-	{ \
-		&health, FOLLOWS, #name "\"", #name IS DEC(name) \
-	}
 #define REPORTER(names) \
 	"\"? :? \"?" TEXT(reporter, names) AND \
 		"state" IS \
@@ -121,14 +107,14 @@ const struct pattern device_patterns[] = {
 	{&health, JOINS, "health issue", "Health issue observed, [^,]{0,60}, severity\\(" DEC(severity)},
 	{&health, OPENS, "syndrome",
 	 "syndrome" IS DEC(synd) AND "fw_miss_counter" IS "(?:0\\b|\\d++" SET(stalled, 1) ")",
-	 from_devlink},
+	 origin_from_devlink},
 	{&health, OPENS, "syndrome",
 	 "(?-i)Syndrome\"?: " DEC(synd) "(?:" AND "Description|(?<=[\\s:]0)\\h*+(?:[\\n\\r}]|$))",
-	 from_devlink},
+	 origin_from_devlink},
 	ASSERT_VAR(0), ASSERT_VAR(1), ASSERT_VAR(2), ASSERT_VAR(3), ASSERT_VAR(4), ASSERT_VAR(5),
 	{&health, JOINS, "assert_var",
 	 "assert_var\"?: \\[? " DEC(assert_var0) AND DEC(assert_var1) AND DEC(assert_var2)
-	 AND DEC(assert_var3) AND DEC(assert_var4) OPT(AND DEC(assert_var5)), from_devlink},
+	 AND DEC(assert_var3) AND DEC(assert_var4) OPT(AND DEC(assert_var5)), origin_from_devlink},
 	HEALTH(JOINS, "assert_exit_ptr", assert_exit_ptr),
 	HEALTH(JOINS, "assert_callra", assert_callra),
 	HEALTH(FOLLOWS, "raw_fw_ver", raw_fw_ver),
@@ -137,8 +123,8 @@ const struct pattern device_patterns[] = {
 	{&health, FOLLOWS, "fw_ver", "fw_ver " HEX_0X(raw_fw_ver)},
 	{&health, FOLLOWS, "time", "time" IS DEC(assert_time) "(?![.:]\\d)(?=[\\s\\S]{0,200}?hw_id)"},
 	HEALTH(FOLLOWS, "hw_id", hw_id),
-	HEALTH_BIT(rfr),
-	HEALTH_BIT(crr),
+	HEALTH(FOLLOWS, "rfr", rfr),
+	HEALTH(FOLLOWS, "crr", crr),
 	{&health, FOLLOWS, "severity", "severity" IS DEC(severity) "(?= \\(|" AND "irisc)"},
 	HEALTH(JOINS, "irisc_index", irisc_index),
 	{&health, JOINS, "synd", "synd " HEX_0X(synd) ":"},
@@ -146,8 +132,8 @@ const struct pattern device_patterns[] = {
 	/* The first kernels misspelt it. */
 	{&health, JOINS, "ext_syn", "ext_syn[cd]" IS NUM(ext_synd)},
 
-	{&fw_reporter, OPENS, "reporter", "reporter" REPORTER("fw(?:_fatal)?"), from_devlink},
-	{&fw_reporter, OPENS, "name", "name" REPORTER("fw(?:_fatal)?"), from_devlink},
+	{&fw_reporter, OPENS, "reporter", "reporter" REPORTER("fw(?:_fatal)?"), origin_from_devlink},
+	{&fw_reporter, OPENS, "name", "name" REPORTER("fw(?:_fatal)?"), origin_from_devlink},
 	{&other_reporter, OPENS, "reporter", "reporter" REPORTER("tx|rx|vnic"), has_errors},
 	{&other_reporter, OPENS, "name", "name" REPORTER("tx|rx"), has_errors},
 
@@ -182,10 +168,9 @@ const struct pattern device_patterns[] = {
 	 "insufficient power on the PCIe slot" SET(event_type, 34) SET(event_subtype, 5)},
 	{&event, OPENS, "timeout",
 	 "TX timeout on queue: \\d+, SQ: " HEX(qn) ", CQ: " HEX(cqn) SET(timed_out, 1),
-	 .words_before = 1},
+	 .words_before = 1, .signal = SIGNAL_TX_TIMEOUT},
 
-	{&tracepoint, OPENS, " [0x", TRACE_LINE, trace_read_line, .words_before = 2},
-	{&tracepoint, OPENS, "\n[0x", TRACE_LINE, trace_read_line, .words_before = 2},
+	{&tracepoint, OPENS, "[0x", TRACE_LINE, trace_read_line, .words_before = 2},
 	{&devlink_trace, OPENS, "timestamp", TRACE_KEYS "\" : \"", trace_read_json},
 	{&devlink_trace, OPENS, "timestamp", TRACE_KEYS ":", trace_read_line},
 

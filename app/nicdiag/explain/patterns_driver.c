@@ -51,13 +51,6 @@ finish_mlx4(UTIL_UNUSED struct scanner *scanner, struct finding *draft)
 }
 
 static bool
-finish_devlink_queue(struct scanner *scanner, struct finding *draft)
-{
-	origin_from_devlink(scanner, draft);
-	return true;
-}
-
-static bool
 saw_mellanox(struct scanner *scanner, UTIL_UNUSED struct finding *draft)
 {
 	scanner->pending.saw_mellanox = true;
@@ -75,10 +68,7 @@ saw_other_vendor(struct scanner *scanner, UTIL_UNUSED struct finding *draft)
 const struct pattern driver_patterns[] = {
 	{&nobody, STEERS, "0000", NULL, rows_read},
 	{&nobody, STEERS, "[0] ", "\\[0\\]", rows_read_bracketed},
-	{&nobody, STEERS, "[0x0", "\\[0x0++\\]", rows_read_bracketed},
-	{&nobody, STEERS, "[0x1", "\\[" HEX(dump_size) "\\]", rows_read_bracketed},
-	{&nobody, STEERS, "[0x2", "\\[" HEX(dump_size) "\\]", rows_read_bracketed},
-	{&nobody, STEERS, "[0x3", "\\[" HEX(dump_size) "\\]", rows_read_bracketed},
+	{&nobody, STEERS, "[0x", "\\[(?=0x[0-3])" HEX(dump_size) "\\]", rows_read_bracketed},
 
 	{&libmlx5, OPENS, "completion with error:", "got completion with error:(?!\\h*+(?:[g-z]|\\d\\d?\\b))",
 	 rows_expect_cqe, .words_before = 1},
@@ -118,7 +108,7 @@ const struct pattern driver_patterns[] = {
 	{&mlx5e, JOINS, "icosq:", "ERR CQE on ICOSQ: " HEX(qn) REQUESTER, .words_before = 3},
 	{&mlx5e, JOINS, "err cqe", "ERR CQE on (?:SQ" REQUESTER "|RQ" RESPONDER "): " HEX(qn)},
 	{&devlink, OPENS, "state", "\"?(?:sqn" ON_SQ "|rqn" ON_RQ ")" IS DEC(qn) AND "HW state" IS "3\\b",
-	 finish_devlink_queue, .words_before = 3},
+	 origin_from_devlink, .words_before = 3},
 
 	{&net_mlx5, OPENS, "unexpected",
 	 "Unexpected CQE error syndrome " HEX(syndrome) " CQN = " DEC(cq_size) " SQN = " DEC(qn)

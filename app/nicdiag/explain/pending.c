@@ -94,9 +94,6 @@ pending_open(struct pending *pending)
 {
 	struct finding *finding = at(pending, pending->head++);
 
-	if (finding->printer != pending->run.printer || finding->parts != pending->run.parts)
-		pending->run =
-			(struct pending_run){finding->printer, finding->parts, pending->head - 1};
 	if (pending->head - pending->tail == MAX_PENDING)
 		release_oldest(pending);
 	return finding;
@@ -125,28 +122,11 @@ pending_latest_like(struct pending *pending, const struct finding *draft)
 	return finding;
 }
 
-/* Spares a flood of complete findings the comparing of their origins. */
-static bool
-any_lacks_part(const struct pending *pending, const struct finding *draft)
-{
-	const struct pending_run *run = &pending->run;
-	bool run_has_it = run->printer == draft->printer && run->parts == draft->parts;
-
-	for (uint64_t i = run_has_it ? run->first : pending->head; i > pending->tail; i--) {
-		const struct finding *finding = &pending->ring[(i - 1) % MAX_PENDING];
-
-		if (finding->printer == draft->printer && !(finding->parts & draft->parts))
-			return true;
-	}
-	return false;
-}
-
 struct finding *
 pending_join(struct pending *pending)
 {
 	const struct finding *draft = pending_draft(pending);
-	struct finding *finding =
-		any_lacks_part(pending, draft) ? pending_latest_like(pending, draft) : NULL;
+	struct finding *finding = pending_latest_like(pending, draft);
 
 	if (finding == NULL || finding->parts & draft->parts || !finding_agrees(finding, draft))
 		return NULL;

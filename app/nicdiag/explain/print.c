@@ -383,7 +383,8 @@ print_others(FILE *out, const struct summary *summary, const struct group *first
 
 		if (group == first)
 			continue;
-		if (in_full == MAX_IN_FULL || explained_before(summary, group)) {
+		if ((in_full >= MAX_IN_FULL && group->first.printer->kind != FINDING_HEALTH) ||
+		    explained_before(summary, group)) {
 			brief[group - summary->groups] = true;
 			continue;
 		}
@@ -455,6 +456,26 @@ print_traces(FILE *out, const struct summary *summary)
 	if (summary->trace_count > MAX_TRACES_SHOWN)
 		fprintf(out, "  and %" PRIu64 " more, which --json lists\n",
 			summary->trace_count - MAX_TRACES_SHOWN);
+}
+
+void
+print_diagnoses(const struct diagnoses *diagnoses, FILE *out)
+{
+	static const char *const labels[] = {"Summary", "Evidence", "Explains", "Action"};
+	char text[DIAGNOSIS_TEXT_SIZE];
+
+	for (size_t i = 0; i < MIN(diagnoses->count, MAX_IN_FULL); i++) {
+		const struct diagnosis *diagnosis = &diagnoses->list[i];
+
+		fprintf(out, "%sDiagnosis %zu: %s (%s)%s\n", cli_style(CLI_BAD), i + 1,
+			diagnosis_cause_name(diagnosis->cause),
+			diagnosis_confidence_name(diagnosis->confidence), cli_style(CLI_PLAIN));
+		for (enum diagnosis_text which = 0; which < UTIL_DIM(labels); which++) {
+			diagnosis_text(diagnosis, which, text, sizeof(text));
+			print_item(out, labels[which], "%s", text);
+		}
+		fputc('\n', out);
+	}
 }
 
 void

@@ -3,7 +3,7 @@
 /*
  * Finds evidence in a stream of text.
  *
- * input.c cleans the text into a window. keywords.c looks through it, and matcher.c tries the
+ * input.c cleans the text into a window. matcher.c looks through it, and tries the
  * patterns of the tables where a keyword stands. A pattern may run over line ends, which is how
  * wrapped lines are read. Findings wait in pending.c for the lines that complete them.
  */
@@ -11,6 +11,7 @@
 #ifndef EXPLAIN_SCANNER_H
 #define EXPLAIN_SCANNER_H
 
+#include <iconv.h>
 #include <stdio.h>
 
 #include "characters.h"
@@ -30,28 +31,26 @@ int scan_file(struct scanner *scanner, FILE *file, struct finding_sink *sink,
 struct scanner *scanner_new(struct util_error *error);
 void scanner_free(struct scanner *scanner);
 
+/* stamps.c: adds the time stamp at @text to @moment, and returns its end, or else NULL. */
+
+const char *stamp_read(const char *text, struct moment *moment);
+
 /* prefix.c */
 
+/* What stood before a line. */
 struct prefix {
-	const char *end;
-	bool stamped; /* it has a time */
-	const char *host; /* or NULL */
-	size_t host_length;
+	bool stamped; /* it has a time, though perhaps one of no use */
+	struct moment moment;
+	char host[FINDING_TEXT_SIZE];
 };
 
-/* @line ends with a newline. */
-struct prefix prefix_read(const char *line);
+/* @line ends with a newline. Returns the end of its prefix. */
+const char *prefix_read(const char *line, struct prefix *prefix);
 
 /* input.c */
 
 /* The white space that takes the place of a prefix with a time. */
 #define STAMP '\f'
-
-/* From this line on, prefixes name this host, or none. */
-struct host_change {
-	uint64_t line;
-	char host[FINDING_TEXT_SIZE];
-};
 
 struct input {
 	FILE *file;
@@ -62,9 +61,8 @@ struct input {
 	bool ended;
 	uint64_t lines;
 	size_t wrap_width; /* where a terminal broke lines in mid-word, or 0 */
-	struct host_change *hosts; /* a ring */
-	uint64_t last_host;
-	uint64_t current_host;
+	iconv_t utf16; /* or NULL */
+	struct prefix *prefixes; /* a ring, by the number of the line */
 	/* Clean text: zeros before it, a terminator and padding after it. */
 	char *text;
 	size_t length;
@@ -75,8 +73,7 @@ void input_free(struct input *input);
 void input_start(struct input *input, FILE *file);
 /* Drops the first @done bytes of the text and adds more lines. Returns 0 or a negative errno. */
 int input_advance(struct input *input, size_t done);
-/* The host that the prefix of @line named, or "". @line may not move backwards. */
-const char *input_host(struct input *input, uint64_t line);
+struct prefix *input_prefix(const struct input *input, uint64_t line);
 
 /* The tables of patterns, whose notation is in patterns.h */
 
@@ -91,7 +88,7 @@ struct pattern {
 	const struct printer *printer;
 	enum pattern_role role;
 	/*
-	 * In lower case; it starts a word. After its first four bytes a space stands for any white
+	 * In lower case; it starts a word. After its first three bytes a space stands for any white
 	 * space or none, so a common word can be narrowed by those that must follow it.
 	 */
 	const char *keyword;
@@ -100,6 +97,8 @@ struct pattern {
 	bool (*finish)(struct scanner *scanner, struct finding *finding);
 	const char *note;
 	unsigned int words_before; /* the regex starts this many words before the keyword */
+	enum diagnosis_signal
+		signal; /* what an event is observed as, unless it has an EQE's type */
 };
 
 /* matcher.c */
@@ -112,19 +111,11 @@ void matcher_run(struct scanner *scanner, const char *limit);
 
 /* pending.c */
 
-/* The newest findings, as far back as one pattern has opened them all. */
-struct pending_run {
-	const struct printer *printer;
-	uint64_t parts;
-	uint64_t first;
-};
-
 struct pending {
 	struct finding_sink *sink;
 	struct finding *ring;
 	uint64_t head; /* the number of findings so far */
 	uint64_t tail;
-	struct pending_run run;
 	bool saw_mellanox; /* anywhere in the input so far */
 	bool saw_other_vendor;
 };
@@ -191,7 +182,7 @@ bool listing_read(struct scanner *scanner, struct finding *draft);
 /* Takes the host, the process and the device from the text before the statement. */
 void origin_read(struct scanner *scanner, struct finding *finding);
 /* Takes the device that devlink was last asked about. */
-void origin_from_devlink(const struct scanner *scanner, struct finding *finding);
+bool origin_from_devlink(struct scanner *scanner, struct finding *finding);
 /* Whose device has this name, as far as the name tells. */
 enum fault_vendor origin_vendor(const char *ibdev);
 
@@ -213,7 +204,6 @@ struct scanner {
 	const char *counted; /* how far lines have been counted */
 	uint64_t line;
 	char devlink_pci[FINDING_TEXT_SIZE]; /* the device that devlink was last asked about */
-	const struct fault_counter *known_counters[1024]; /* a cache, by the hash of the name */
 	bool trace_wrapped; /* the last trace message ran over a line end */
 };
 

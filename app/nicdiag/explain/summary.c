@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include <stdlib.h>
 #include <string.h>
-
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "output.h"
@@ -85,13 +82,15 @@ fold(struct summary *summary, const struct finding *finding)
 
 	while ((group = summary->by_key[slot]) != NULL && group->key != key)
 		slot = (slot + 1) % UTIL_DIM(summary->by_key);
-	if (group == NULL && summary->group_count == MAX_GROUPS) {
+	if (group == NULL &&
+	    summary->groups_of_kind[finding->printer->kind] == MAX_GROUPS_OF_A_KIND) {
 		summary->ungrouped++;
 		return;
 	}
 	if (group == NULL) {
 		group = summary->by_key[slot] = &summary->groups[summary->group_count++];
 		group->key = key;
+		summary->groups_of_kind[finding->printer->kind]++;
 	}
 	add_to_group(group, finding);
 }
@@ -148,13 +147,11 @@ keep_listing(struct summary *summary, const struct finding *listing)
 		summary->ungrouped++;
 }
 
-static void
-take(struct finding_sink *sink, const struct finding *finding)
+void
+summary_add(struct summary *summary, const struct finding *finding)
 {
-	struct summary *summary = UTIL_CONTAINER(sink, struct summary, sink);
 	enum finding_kind kind = finding->printer->kind;
 
-	summary->findings++;
 	if (kind == FINDING_COUNTERS)
 		keep_listing(summary, finding);
 	else if (kind == FINDING_ERROR && is_flush(finding))
@@ -163,14 +160,4 @@ take(struct finding_sink *sink, const struct finding *finding)
 		fold(summary, finding);
 	else if (summary->trace_count++ < MAX_TRACES_SHOWN)
 		copy_without_counters(&summary->traces[summary->trace_count - 1], finding);
-}
-
-struct summary *
-summary_new(void)
-{
-	struct summary *summary = calloc(1, sizeof(*summary));
-
-	if (summary != NULL)
-		summary->sink.take = take;
-	return summary;
 }
