@@ -27,7 +27,9 @@ def explain(tool):
 
 
 def test_first_error_leads_and_the_rest_is_folded(explain):
-    lines = explain(text=FLUSH + RETRY * 3 + FLUSH * 500).stdout.splitlines()
+    out = explain(text=FLUSH + RETRY * 3 + FLUSH * 500).stdout
+    assert out.startswith("Diagnosis 1: peer_unreachable (likely)")
+    lines = out[out.index("First error"):].splitlines()
     assert lines[0] == "First error, line 2: retry_exceeded (requester)"
     items = {line[2:12].strip(): line[12:] for line in lines[1:]}
     assert items["Look at"] == "the peer, then the fabric"
@@ -92,8 +94,8 @@ def test_prose_and_other_logs_are_not_evidence(explain):
             "the out_of_buffer counter; req_cqe_error 12:30:01; dump_error_cqe()\n"
             'ucs_log("%s (synd 0x%x vend 0x%x)"); "Error cqe on cqn 0x%x"\n')
     result = explain("--json", text=text, status=1)
-    assert json.loads(result.stdout) == {"records": []}
-    assert "found no error" in result.stderr
+    assert json.loads(result.stdout) == {"records": [], "diagnoses": []}
+    assert "recognised nothing" in result.stderr
 
 
 def test_text_from_the_log_stays_text(explain):
