@@ -150,7 +150,7 @@ monitor_open(const struct monitor_config *config, const struct monitor_callbacks
 	ret = command_thread_start(monitor, error);
 	if (ret == 0 && monitor->device_state.known)
 		ret = monitor_call(monitor, device_open_first, monitor, error);
-	if (ret < 0) {
+	if (ret < 0 && !(ret == -ETIMEDOUT && config->opens_while_hung)) {
 		monitor_close(monitor);
 		monitor_drop(monitor);
 		return ret;

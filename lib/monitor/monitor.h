@@ -63,6 +63,8 @@ struct monitor_config {
 	bool device_from_port; /* the device is that of monitor_attach(), and none until then */
 	bool no_context; /* never open a user context on a device that the kernel drives */
 	bool no_incidents;
+	bool removal_is_routine; /* as for a virtual function, so that it is no fault */
+	bool opens_while_hung; /* firmware that hangs at probe is diagnosed, and fails no probe */
 	struct diagnosis_expected expected;
 };
 

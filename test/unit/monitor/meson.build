@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-programs = ['close', 'config', 'errors', 'failures', 'fifo_threads', 'fold', 'threads']
+programs = ['close', 'config', 'errors', 'failures', 'fifo_threads', 'fold', 'shared_threads',
+        'threads']
 common = files('allocations.c', 'support.c')
 wrapped = []
 foreach function : ['aligned_alloc', 'calloc', 'free', 'malloc', 'mmap64', 'munmap',

@@ -8,6 +8,12 @@
 #include "support.h"
 
 static char directory[] = "/tmp/nicdiag-monitor-XXXXXX";
+static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
+static char log_text[1 << 16];
+static const char *_Atomic blocked_name;
+static atomic_bool blocked;
+
+_Atomic uint64_t cycles_ahead_ns;
 
 static int
 remove_entry(const char *path, const struct stat *status UTIL_UNUSED, int type UTIL_UNUSED,
@@ -36,36 +42,62 @@ start_thread(pthread_t *thread, void *(*run)(void *), void *arg)
 }
 
 static uint64_t
-half_nanoseconds(void)
+test_cycles(void)
 {
-	return 2 * util_clock_ns(CLOCK_MONOTONIC);
-}
-
-static void
-ignore_records(void *arg UTIL_UNUSED, const struct record *records UTIL_UNUSED,
-	       unsigned int count UTIL_UNUSED)
-{
+	return 2 * (util_clock_ns(CLOCK_MONOTONIC) + cycles_ahead_ns);
 }
 
 static bool
-ignore_line(void *arg UTIL_UNUSED, int level UTIL_UNUSED, const char *text UTIL_UNUSED)
+keep_line(void *name, int level UTIL_UNUSED, const char *text)
 {
+	while (blocked_name != NULL && strcmp(name, blocked_name) == 0) {
+		blocked = true;
+		usleep(1000);
+	}
+	pthread_mutex_lock(&log_lock);
+	snprintf(log_text + strlen(log_text), sizeof(log_text) - strlen(log_text), "%.100s\n", text);
+	pthread_mutex_unlock(&log_lock);
 	return true;
 }
 
-int
-try_open(const char *arguments, const char *scenario, struct monitor **monitor,
-	 struct util_error *error)
+size_t
+lines_logged(const char *words)
 {
-	static const struct monitor_callbacks callbacks = {
-		.name = "test",
+	size_t lines = 0;
+
+	pthread_mutex_lock(&log_lock);
+	for (const char *at = log_text; (at = strstr(at, words)) != NULL; at++)
+		lines++;
+	pthread_mutex_unlock(&log_lock);
+	return lines;
+}
+
+void
+block_log_of(const char *name)
+{
+	blocked_name = name;
+	blocked = false;
+}
+
+bool
+log_is_blocked(void)
+{
+	return blocked;
+}
+
+static int
+open_as(char *name, const char *runtime_dir, const char *arguments, const char *scenario,
+	struct monitor **monitor, struct util_error *error)
+{
+	const struct monitor_callbacks callbacks = {
+		.name = name,
 		.dpdk_version = "none",
 		.polls = true,
-		.cycles = half_nanoseconds,
+		.cycles = test_cycles,
 		.ns_per_cycle = 0.5,
 		.start_thread = start_thread,
-		.trace = ignore_records,
-		.log = ignore_line,
+		.log = keep_line,
+		.arg = name,
 	};
 	FILE *file = fopen("scenario", "w");
 	struct monitor_config config;
@@ -74,14 +106,40 @@ try_open(const char *arguments, const char *scenario, struct monitor **monitor,
 	assert_non_null(file);
 	fprintf(file, "# A test's.\n%s\n", scenario);
 	fclose(file);
-	snprintf(all, sizeof(all), "dev=model,scenario=scenario,journal=journal,%s", arguments);
+	pthread_mutex_lock(&log_lock);
+	log_text[0] = '\0';
+	pthread_mutex_unlock(&log_lock);
+	snprintf(all, sizeof(all), "dev=model,scenario=scenario,journal=%s,%s", name, arguments);
 	monitor_config_init(&config);
+	snprintf(config.runtime_dir, sizeof(config.runtime_dir), "%s", runtime_dir);
 	while ((value = strsep(&rest, ",")) != NULL && *value != '\0') {
 		const char *key = strsep(&value, "=");
 
 		assert_int_equal(monitor_config_set(&config, key, value, error), 0);
 	}
 	return monitor_open(&config, &callbacks, NULL, monitor, error);
+}
+
+int
+try_open(const char *arguments, const char *scenario, struct monitor **monitor,
+	 struct util_error *error)
+{
+	static char name[] = "journal";
+
+	return open_as(name, "", arguments, scenario, monitor, error);
+}
+
+struct monitor *
+open_named(size_t number, const char *arguments, const char *scenario)
+{
+	static char names[MONITOR_MAX_DEVICES][16];
+	struct monitor *monitor = NULL;
+	struct util_error error;
+
+	snprintf(names[number], sizeof(names[number]), "device%zu", number);
+	if (open_as(names[number], directory, arguments, scenario, &monitor, &error) < 0)
+		fail_msg("%s", error.text);
+	return monitor;
 }
 
 struct monitor *

@@ -37,18 +37,19 @@ report_wc(uint32_t qpn)
 static void
 its_time_is_that_of_the_report_however_late_the_poll(void **state UTIL_UNUSED)
 {
-	const uint64_t delay_ns = 400 * NS_PER_MS;
+	const uint64_t delay_ns = 3600 * NS_PER_SEC;
 	uint64_t before, after;
 	struct record record;
 
 	poll_pause(monitor);
 	before = util_clock_ns(CLOCK_REALTIME);
 	report_wc(1);
-	after = util_clock_ns(CLOCK_REALTIME);
-	usleep(delay_ns / NS_PER_US);
+	cycles_ahead_ns += delay_ns;
 	poll_resume(monitor);
 	WAIT_FOR(monitor, read_records(monitor, RECORD_QP_ERROR, &record, 1) == 1);
-	assert_in_range(record.time_ns, before, after + delay_ns / 2);
+	after = util_clock_ns(CLOCK_REALTIME);
+	/* By the test's clock the poll came an hour after the report. */
+	assert_in_range(record.time_ns + delay_ns, before - NS_PER_MS, after);
 }
 
 static void
