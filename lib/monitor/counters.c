@@ -76,6 +76,7 @@ add_counter(struct monitor *monitor, const char *prefix, const struct counter_in
 	counters->xstats += counter->info.xstat;
 	/* A reading that has never been made is not 0. */
 	counter->absent = info->scope != NULL;
+	counter->may_fall = known != NULL && known->may_fall;
 	counter->mlx4 = known != NULL ? known->mlx4 : NULL;
 	if (info->meaning == NULL) {
 		counter->info.meaning = known != NULL ? known->meaning : "unknown";
@@ -210,7 +211,7 @@ shows_reset(const struct monitor *monitor, const struct counter_reading *reading
 {
 	const struct counter *counter = &monitor->counters.list[reading->index];
 
-	if (counter->info.gauge || reading->raw >= counter->raw)
+	if (counter->info.gauge || counter->may_fall || reading->raw >= counter->raw)
 		return false;
 	return !reading->wraps || counter->generation != monitor->device.generation ||
 	       (uint32_t)(reading->raw - counter->raw) > INT32_MAX;
@@ -220,6 +221,8 @@ shows_reset(const struct monitor *monitor, const struct counter_reading *reading
 static uint64_t
 rise_of(const struct monitor *monitor, const struct counter *counter, uint64_t raw, bool fell)
 {
+	if (counter->may_fall && raw < counter->raw)
+		return 0;
 	/* Across a reset of the device, a counter may already have passed its old value. */
 	if (fell && (raw < counter->raw || counter->generation != monitor->device.generation))
 		return raw;

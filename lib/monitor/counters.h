@@ -11,6 +11,7 @@ struct counter {
 	char name[RECORD_NAME_SIZE];
 	struct counter_info info;
 	const char *mlx4;
+	bool may_fall; /* with no reset, so that only its rises count */
 	_Atomic uint64_t read_ns; /* 0 for a count of our own */
 	_Atomic uint64_t stale_ns; /* when it turns stale */
 	_Atomic uint64_t rise;

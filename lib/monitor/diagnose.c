@@ -141,8 +141,12 @@ set_counts(struct monitor *monitor)
 	counter_set(counters, COUNT_DIAGNOSED, count);
 	diagnosis_losses(monitor->diagnose.engine, losses);
 	for (unsigned int stage = 0; stage < STAGE_COUNT; stage++) {
+		struct counter *counter = &counters->list[COUNT_LOSSES + stage];
+
 		counter_set(counters, COUNT_LOSSES + stage, losses[stage].packets);
-		counters->list[COUNT_LOSSES + stage].absent = !losses[stage].seen;
+		counter->rise = (uint64_t)(losses[stage].per_second + 0.5);
+		counter->window_ns = NS_PER_SEC;
+		counter->absent = !losses[stage].seen;
 	}
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include "util.h"
 
 #define PRIVATE_MODE 0600
+#define PRIVATE_DIRECTORY_MODE 0700
 
 static int
 make_private(int fd, const char *path, int flags, struct util_error *error)
@@ -72,4 +74,20 @@ util_read_file(const char *path, size_t max, char **text, size_t *length, struct
 	if (errnum == EFBIG)
 		return util_fail(error, EFBIG, "%s is larger than %zu KiB", path, max >> 10);
 	return util_fail(error, errnum, "cannot read %s: %s", path, strerror(errnum));
+}
+
+int
+util_make_directories(const char *path, struct util_error *error)
+{
+	char part[PATH_MAX];
+
+	snprintf(part, sizeof(part), "%s", path);
+	for (char *slash = part; *slash != '\0' && (slash = strchr(slash + 1, '/')) != NULL;) {
+		*slash = '\0';
+		mkdir(part, PRIVATE_DIRECTORY_MODE);
+		*slash = '/';
+	}
+	if (mkdir(path, PRIVATE_DIRECTORY_MODE) != 0 && errno != EEXIST)
+		return util_fail(error, errno, "cannot create %s: %s", path, strerror(errno));
+	return 0;
 }

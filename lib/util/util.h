@@ -47,6 +47,9 @@ int util_parse_number(const char *text, uint64_t max, uint64_t *value);
  */
 int util_open_private(const char *path, int flags, struct util_error *error);
 
+/* Creates a directory and those above it that are missing, private to the user. */
+int util_make_directories(const char *path, struct util_error *error);
+
 /* Reads a whole file of at most @max bytes, and terminates it. The caller frees @text. */
 int util_read_file(const char *path, size_t max, char **text, size_t *length,
 		   struct util_error *error);

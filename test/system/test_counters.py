@@ -124,3 +124,12 @@ def test_an_odd_file_costs_only_that_counter(testpmd, tmp_path):
     device.wait_xstats(rdma_dev_rq_num_lle=2**32 + 1, rdma_dev_rq_num_lpe=5, counters_stale=1)
     assert device.counters()["rdma_dev_rq_num_lpe"]["stale"] == 1
     assert "21 of 23 counters are read" in device.info()["sources"]["hw_counters"]
+
+
+def test_a_fall_of_the_failed_queues_is_no_reset(testpmd):
+    device = testpmd(FAST, "counter set total_error_queues 5\ncounter set invalid_command 9",
+                     service=False).device()
+    device.model("counter set total_error_queues 2", "counter add invalid_command 1")
+    device.wait_xstats(vnic_invalid_command=10, vnic_total_error_queues=5)
+    device.model("counter add total_error_queues 1")
+    device.wait_xstats(vnic_total_error_queues=6)

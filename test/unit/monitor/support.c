@@ -55,7 +55,8 @@ keep_line(void *name, int level UTIL_UNUSED, const char *text)
 		usleep(1000);
 	}
 	pthread_mutex_lock(&log_lock);
-	snprintf(log_text + strlen(log_text), sizeof(log_text) - strlen(log_text), "%.100s\n", text);
+	snprintf(log_text + strlen(log_text), sizeof(log_text) - strlen(log_text), "%.100s\n",
+		 text);
 	pthread_mutex_unlock(&log_lock);
 	return true;
 }

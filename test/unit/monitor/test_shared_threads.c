@@ -54,7 +54,8 @@ report(struct monitor *monitor, enum ibv_wc_status status, uint32_t qpn)
 {
 	struct ibv_wc wc = {.status = status, .qp_num = qpn};
 
-	assert_int_equal(monitor_report_wc(monitor, &wc, FAULT_VENDOR_MLX5, FAULT_SIDE_REQUESTER), 1);
+	assert_int_equal(monitor_report_wc(monitor, &wc, FAULT_VENDOR_MLX5, FAULT_SIDE_REQUESTER),
+			 1);
 }
 
 static void

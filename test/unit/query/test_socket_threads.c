@@ -216,9 +216,14 @@ reply_with(void *text)
 static void
 a_bad_reply_is_refused(void **state UTIL_UNUSED)
 {
-	static char replies[][40] = {"n\ta\t1\n",	"t\ta\t\033[2J\n.\n", "n\ta\t-1\n.\n",
-				     "{\n.\n",		"}\ta\n.\n",	      "t\ta\tb\tc\n.\n",
-				     "{\n{\n{\n{\n{\n{\n{\n{\n{\n", ""};
+	static char replies[][40] = {"n\ta\t1\n",
+				     "t\ta\t\033[2J\n.\n",
+				     "n\ta\t-1\n.\n",
+				     "{\n.\n",
+				     "}\ta\n.\n",
+				     "t\ta\tb\tc\n.\n",
+				     "{\n{\n{\n{\n{\n{\n{\n{\n{\n",
+				     ""};
 	pthread_t peer;
 
 	impostor = listen_at("impostor");
@@ -236,7 +241,8 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(values_arrive_whole_and_text_stays_text, start, stop),
+		cmocka_unit_test_setup_teardown(values_arrive_whole_and_text_stays_text, start,
+						stop),
 		cmocka_unit_test_setup_teardown(a_page_ends, start, stop),
 		cmocka_unit_test_setup_teardown(clients_that_neither_ask_nor_read_keep_nobody_out,
 						start, stop),
