@@ -254,6 +254,9 @@ take(struct diagnosis_engine *engine, const struct observation *observation)
 	/* One event does not show that the rest of its area is being read. */
 	engine->seen[area] |= is_reading;
 	before = series->valid ? series->value : -1;
+	/* A listed total is no recent rise, and a later listing holds its count too. */
+	if (series->kind == OBSERVED_LISTED || observation->kind == OBSERVED_LISTED)
+		memset(series->buckets, 0, sizeof(series->buckets));
 	series->kind = observation->kind;
 	series->origin = observation->origin;
 	series->detail = observation->detail;
@@ -262,8 +265,6 @@ take(struct diagnosis_engine *engine, const struct observation *observation)
 		take_total(series, moment, observation->value);
 		break;
 	case OBSERVED_LISTED:
-		/* A later listing holds the earlier one's count too. */
-		memset(series->buckets, 0, sizeof(series->buckets));
 		series->total = 0;
 		moment.uncertainty_ns = 0;
 		series->value = observation->value;

@@ -126,14 +126,14 @@ print_effects(const struct cause *cause)
 	for (const struct chain *chain = diagnosis_chains; chain->cause != CAUSE_NONE; chain++) {
 		if (chain->cause != cause->id)
 			continue;
-		printf(count++ == 0 ? "\nIt explains" : "; and");
+		printf("%s Within %u s it explains", count++ == 0 ? "\n**Effects:**" : "", chain->within_s);
 		for (unsigned int i = 0;
 		     i < UTIL_DIM(chain->effects) && chain->effects[i] != CAUSE_NONE; i++)
-			printf(" `%s`,", diagnosis_cause_name(chain->effects[i]));
-		printf(" within %u s", chain->within_s);
+			printf("%s `%s`", i > 0 ? "," : "", diagnosis_cause_name(chain->effects[i]));
+		putchar('.');
 	}
 	if (count > 0)
-		puts(".");
+		putchar('\n');
 }
 
 static void
