@@ -12,7 +12,7 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: nicdiag}
-      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9479"}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9847"}
     spec:
       # Netdevs, devlink and hw_counters exist only in the host's network namespace.
       hostNetwork: true
@@ -23,13 +23,13 @@ spec:
       containers:
         - name: nicdiag
           image: nicdiag:1.0.0
-          args: [daemon, --listen, "$(NODE_IP):9479"]
+          args: [daemon, --listen, "$(NODE_IP):9847"]
           env:
             - name: NODE_IP
               valueFrom:
                 fieldRef: {fieldPath: status.hostIP}
           ports:
-            - {name: metrics, containerPort: 9479}
+            - {name: metrics, containerPort: 9847}
           resources:
             requests: {cpu: 10m, memory: 64Mi}
             limits: {memory: 256Mi}

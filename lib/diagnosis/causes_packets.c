@@ -74,7 +74,7 @@ const struct cause diagnosis_packet_causes[] = {
 		"Packets are lost because the application is not polling its Rx rings",
 		LOSS, .when = &not_polled, .show = {SIGNAL_RX_PACKETS},
 		.action = "Check that every Rx queue is polled, and see where the polling threads "
-			  "are: `top -H`, then `gdb -p PID -batch -ex 'thread apply all bt'`."},
+			  "are: `top -H`, then `perf top -p PID`."},
 	       {SIGNAL_RX_MISSED, RISES, LOG_WARNING, LIKELY,
 		"The application polls too slowly, and its memory is on another NUMA node than the "
 		"card", LOSS, .when = &other_node, NODES, .action = MOVE_NODE},

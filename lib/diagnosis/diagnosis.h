@@ -241,7 +241,7 @@ struct diagnosis {
 	uint8_t flushes; /* work requests were flushed after it */
 	uint8_t has_queue;
 	uint8_t suspect; /* from 1, its place among the usual causes of the symptom in detail */
-	uint8_t reserved;
+	uint8_t origin; /* of its first evidence */
 	uint32_t queue; /* the first that failed */
 	uint32_t detail;
 	struct diagnosis_evidence evidence[DIAGNOSIS_MAX_EVIDENCE]; /* up to SIGNAL_NONE */

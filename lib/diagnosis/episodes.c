@@ -228,6 +228,7 @@ find_or_open(struct diagnosis_engine *engine, const struct finding *finding)
 		.where = finding->cause->where,
 		.level = UINT8_MAX,
 		.clock = finding->first.clock,
+		.origin = finding->series->origin,
 	};
 	engine->episodes[engine->episode_count++] = episode;
 	return episode;

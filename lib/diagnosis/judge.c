@@ -172,7 +172,7 @@ is_excused(const struct diagnosis_engine *engine, unsigned int group, const stru
 	if (group == GROUP_LINK && series->name.signal != SIGNAL_MODULE_ERROR)
 		return series_value(engine, SIGNAL_LINK_ENABLED, 1) == 0 ||
 		       from_ns < engine->link_excused_ns;
-	if (group == GROUP_PACKETS && series->kind != OBSERVED_EVENT && !has_no_rate(series))
+	if (diagnosis_signal_area(series->name.signal) == AREA_APPLICATION && !has_no_rate(series))
 		return series_value(engine, SIGNAL_STARTED, 1) == 0 ||
 		       from_ns < engine->port_excused_ns;
 	return false;

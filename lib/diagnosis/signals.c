@@ -27,7 +27,8 @@ static const struct signal {
 };
 
 /* The monitor's, which say where it read a counter. */
-static const char *const prefixes[] = {"", "port_", "vnic_", "cong_", "queue_", "rdma_port_"};
+static const char *const prefixes[] = {"",	 "port_",      "vnic_",	   "cong_",
+				       "queue_", "rdma_port_", "rdma_dev_"};
 
 static const struct signal *
 row(unsigned int signal)

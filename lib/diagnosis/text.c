@@ -131,6 +131,10 @@ add_summary_or_action(struct line *line, const struct diagnosis *diagnosis, bool
 	if (text == NULL)
 		text = action ? cause->action : cause->meaning;
 	add_template(line, diagnosis, text);
+	/* Under VFIO, or in a pod's own namespace, there is nothing for ethtool to ask. */
+	if (action && diagnosis->origin == ORIGIN_DEVICE && diagnosis->subject.netdev[0] == '\0' &&
+	    strstr(text, "ethtool") != NULL)
+		add(line, " This port has no netdev here: `dpdk-nicdiag status` has the readings.");
 	/* One symptom gives several diagnoses, which must not all read the same. */
 	if (!action && diagnosis->suspect > 1)
 		add(line, ". Another usual cause: %c%s", tolower(cause->meaning[0]),

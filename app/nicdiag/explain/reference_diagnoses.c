@@ -126,10 +126,12 @@ print_effects(const struct cause *cause)
 	for (const struct chain *chain = diagnosis_chains; chain->cause != CAUSE_NONE; chain++) {
 		if (chain->cause != cause->id)
 			continue;
-		printf("%s Within %u s it explains", count++ == 0 ? "\n**Effects:**" : "", chain->within_s);
+		printf("%s Within %u s it explains", count++ == 0 ? "\n**Effects:**" : "",
+		       chain->within_s);
 		for (unsigned int i = 0;
 		     i < UTIL_DIM(chain->effects) && chain->effects[i] != CAUSE_NONE; i++)
-			printf("%s `%s`", i > 0 ? "," : "", diagnosis_cause_name(chain->effects[i]));
+			printf("%s `%s`", i > 0 ? "," : "",
+			       diagnosis_cause_name(chain->effects[i]));
 		putchar('.');
 	}
 	if (count > 0)
@@ -139,7 +141,7 @@ print_effects(const struct cause *cause)
 static void
 print_cause(const struct cause *cause)
 {
-	struct diagnosis usual = {.cause = cause->id, .rule = UINT8_MAX};
+	struct diagnosis usual = {.cause = cause->id, .rule = UINT8_MAX, .origin = ORIGIN_TEXT};
 
 	if (cause->rules != NULL)
 		usual.evidence[0].name.signal = cause->rules[0].signal;

@@ -25,7 +25,7 @@ restart(struct port *port, unsigned int age)
 	port_set(port, "dpdk_started", age >= 3);
 	port_set(port, "dpdk_epoch", 2 + (age >= 3));
 	port_set(port, "dpdk_imissed", age <= 4 ? 2e6 : 0);
-	port_set(port, "port_rx_discards_phy", age <= 4 ? 1e6 : 0);
+	port_set(port, "vnic_nic_receive_steering_discard", age < 3 ? 5e6 : 0);
 	port_set(port, "dpdk_tx_pending", age < 3 ? 512 : 0);
 	if (age < 3)
 		port_set(port, "dpdk_opackets", 0);

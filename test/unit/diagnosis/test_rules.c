@@ -107,6 +107,9 @@ no_packet_is_counted_twice(void **state UTIL_UNUSED)
 	assert_holds(text_of(port->engine, DIAGNOSIS_EVIDENCE),
 		     "port_rx_crc_errors_phy +1,000 in 10 s (100/s)");
 	assert_holds(text_of(port->engine, DIAGNOSIS_ACTION), "`ethtool -m ens1f0`");
+	assert_null(strstr(text_of(port->engine, DIAGNOSIS_ACTION), "no netdev"));
+	diagnosis_set_subject(port->engine, &(struct diagnosis_subject){.pci = "0000:3b:00.0"});
+	assert_holds(text_of(port->engine, DIAGNOSIS_ACTION), "no netdev");
 	port_close(port);
 }
 

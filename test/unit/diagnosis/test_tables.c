@@ -42,8 +42,7 @@ every_cause_has_a_row_and_a_command(void **state UTIL_UNUSED)
 		assert_int_equal(diagnosis_cause_find(cause->name), id);
 		assert_holds(cause->action, "`");
 		assert_false(diagnosis_cause_explains(id, id));
-		FOREACH_RULE(cause, rule)
-		{
+		FOREACH_RULE(cause, rule) {
 			bool counts = diagnosis_signal_kind(rule->signal) == OBSERVED_TOTAL ||
 				      diagnosis_signal_kind(rule->signal) == OBSERVED_EVENT;
 
