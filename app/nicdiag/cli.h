@@ -16,12 +16,17 @@ enum cli_status {
 };
 
 /* argv[0] is "dpdk-nicdiag SUBCOMMAND". Each handles its own --help. */
+int daemon_main(int argc, char **argv);
 int decode_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
+int dump_main(int argc, char **argv);
 int explain_main(int argc, char **argv);
+int incidents_main(int argc, char **argv);
 int metrics_main(int argc, char **argv);
 int report_main(int argc, char **argv);
+int set_main(int argc, char **argv);
 int show_main(int argc, char **argv);
+int status_main(int argc, char **argv);
 int watch_main(int argc, char **argv);
 
 /* Both write one printable line to standard error. */

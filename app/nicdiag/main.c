@@ -11,13 +11,16 @@ static const struct subcommand {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } subcommands[] = {
+	{"status", status_main, "show how each port stands, and what to do about it"},
 	{"explain", explain_main, "say what the errors in a log or a paste mean"},
 	{"decode", decode_main, "decode firmware trace blocks or a capture"},
 	{"doctor", doctor_main, "check this host, and give the --vdev to use"},
-	{"watch", watch_main, "follow a running application"},
-	{"show", show_main, "print a journal, live or left by a crash"},
+	{"watch", watch_main, "follow the daemon and the running applications"},
+	{"show", show_main, "print a journal, live or left by a crash, or an incident"},
 	{"metrics", metrics_main, "export to Prometheus"},
 	{"report", report_main, "write one HTML file for a colleague or a vendor"},
+	{"set", set_main, "change the firmware trace's settings while it runs"},
+	{"dump", dump_main, "take a firmware dump, and print it"},
 };
 
 static void
@@ -25,10 +28,11 @@ usage(FILE *out)
 {
 	fputs("Usage: dpdk-nicdiag SUBCOMMAND [OPTION]...\n\n", out);
 	for (size_t i = 0; i < UTIL_DIM(subcommands); i++)
-		fprintf(out, "  %-9s%s\n", subcommands[i].name, subcommands[i].summary);
+		fprintf(out, "  %-11s%s\n", subcommands[i].name, subcommands[i].summary);
 	fputs("\nEach subcommand has --help. --version prints the version.\n"
 	      "Exit status: 0; 1 if nothing was found or a check failed; 2 for bad use.\n\n"
 	      "Examples:\n"
+	      "  dpdk-nicdiag status\n"
 	      "  dmesg | dpdk-nicdiag explain\n"
 	      "  dpdk-nicdiag doctor\n"
 	      "  dpdk-nicdiag watch\n",

@@ -14,4 +14,5 @@ tool_includes = include_directories('.')
 tool_dep = declare_dependency(dependencies: tool_deps, include_directories: tool_includes,
         link_whole: static_library('nicdiag_tool', tool_sources, dependencies: tool_deps,
                 include_directories: tool_includes))
-tool = executable('dpdk-nicdiag', 'main.c', dependencies: tool_dep, install: true)
+tool = executable('dpdk-nicdiag', 'main.c', dependencies: tool_dep, install: true,
+        build_rpath: meson.project_build_root() / 'lib/model')

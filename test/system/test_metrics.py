@@ -2,14 +2,11 @@
 
 """metrics and the exporter's endpoint, with promtool as the judge."""
 
-import errno
-import os
 import re
 import runpy
 import select
 import signal
 import socket
-import subprocess
 from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
@@ -17,7 +14,7 @@ from types import SimpleNamespace
 
 import pytest
 from plugin import PATIENCE, until
-from viewer import Viewer, promtool
+from viewer import Viewer, daemon_and_plugin, promtool
 
 SHIPPED = Path(__file__).resolve().parents[2] / "app/nicdiag/metrics"
 DEVICE = 'vdev="net_nicdiag0",device="model"'
@@ -26,7 +23,7 @@ DEVICE = 'vdev="net_nicdiag0",device="model"'
 def samples(text):
     pairs = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
     assert len(dict(pairs)) == len(pairs), "a series is repeated"
-    return {series: int(value) for series, value in pairs}
+    return {series: float(value) for series, value in pairs}
 
 
 def port_of(server):
@@ -49,6 +46,7 @@ def failed(testpmd):
                        "counter set out_of_sequence 7")
     app.device().wait_xstats(fw_trace_messages=2, qp_errors_flushed=5, fw_health_syndrome=0x10,
                              queue_out_of_sequence=7)
+    app.device().wait_record("diagnosis", cause="overheating")
     return app
 
 
@@ -74,6 +72,8 @@ def test_counters_and_gauges_with_device_and_cause_as_labels(tool, failed):
     assert types["nicdiag_fw_health_syndrome"] == "gauge"
     [device] = metrics.json("--device=net_nicdiag0")["devices"]
     assert device["counters"]["qp_errors"]["value"] == 1
+
+    assert re.search(f'nicdiag_diagnosis_active{{{DEVICE},cause="overheating",where=.* 1', text)
 
     failed.command("clear port xstats all")
     assert samples(metrics.run().stdout)[f"nicdiag_qp_flushes_total{{{DEVICE}}}"] == 5
@@ -145,21 +145,51 @@ def test_silent_clients_make_way_for_a_scrape(tool, tmp_path):
         assert silent[1].recv(1) == b"" and not select.select([silent[401]], [], [], 0)[0]
 
 
-def test_it_waits_its_turn_behind_other_clients(tool, testpmd):
-    app = testpmd("")
-    viewer = Viewer(tool, "metrics", app.directory)
-    app.process.send_signal(signal.SIGSTOP)
-    os.waitpid(app.process.pid, os.WUNTRACED)
-    refusal = 0
-    while refusal == 0:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK) as other:
-            refusal = other.connect_ex(str(app.runtime / "dpdk_telemetry.v2"))
-    assert refusal == errno.EAGAIN
-    with subprocess.Popen(viewer.command, stdout=subprocess.PIPE, text=True,
-                          **viewer.options) as scrape:
-        until(lambda: re.search(r"\) [SZ] ", Path(f"/proc/{scrape.pid}/stat").read_text()))
-        app.process.send_signal(signal.SIGCONT)
-        assert f"nicdiag_device_is_model{{{DEVICE}}} 1" in scrape.stdout.read()
+def test_applications_are_told_apart_and_a_frozen_one_hides_no_other(tool, testpmd):
+    one = testpmd(service=False, eal=["--no-telemetry", "--no-shconf"])
+    twin = testpmd(service=False, directory=one.directory, eal=["--no-telemetry", "--no-shconf"])
+    other = testpmd(service=False, directory=one.directory, eal=["--file-prefix=two"])
+    metrics = Viewer(tool, "metrics", one.directory)
+
+    def devices(text):
+        promtool("check", "metrics", text=text)
+        return set(re.findall(r"nicdiag_device_is_model{(.*)} 1", text))
+
+    both = {DEVICE, f'{DEVICE},pid="{twin.process.pid}"'}
+    assert devices(metrics.run().stdout) == {*both, f'file_prefix="two",{DEVICE}'}
+    other.process.send_signal(signal.SIGSTOP)
+    text = until(lambda: devices(text := metrics.run("--timeout=700").stdout) == both and text)
+    assert samples(text).items() >= {"nicdiag_up": 1, "nicdiag_application_up": 1,
+                                     'nicdiag_application_up{file_prefix="two"}': 0}.items()
+
+
+def test_a_port_that_two_processes_watch_is_counted_once(tool, tmp_path):
+    with daemon_and_plugin(tmp_path):
+        found = samples(Viewer(tool, "metrics", tmp_path).run().stdout)
+
+    def values(name, label=""):
+        return [value for series, value in found.items()
+                if series.startswith(f"nicdiag_{name}{{") and label in series]
+
+    assert values("port_rx_crc_errors_phy_total") == values("lost_packets_total") == [70]
+    assert values("diagnosis_active", "link_errors") == [1]
+    assert values("diagnosis_active", "rx_ring_full") == [1]
+    assert values("diagnosed_errors") == [2]
+    assert values("qp_errors_total") == [1, 2]
+
+
+def test_light_and_lost_packets_are_fit_for_a_dashboard(tool, testpmd):
+    app = testpmd("interval_ms=50", "module light 200 lane=2\nmodule temperature 45\n"
+                  "traffic 1000\nlink errors 1000", service=False)
+    metrics = Viewer(tool, "metrics", app.directory)
+    wanted = {f'nicdiag_module_rx_power_watts{{{DEVICE},lane="2"}}': 0.0002,
+              f"nicdiag_module_temperature_celsius{{{DEVICE}}}": 45,
+              f"nicdiag_link_speed_bytes_per_second{{{DEVICE}}}": 12.5e9}
+    until(lambda: samples(metrics.run().stdout).items() >= wanted.items(),
+          lambda: metrics.run().stdout)
+    until(lambda: samples(metrics.run().stdout).get(
+        f'nicdiag_lost_packets_total{{{DEVICE},stage="rx_damaged"}}'))
+    promtool("check", "metrics", text=metrics.run().stdout)
 
 
 @pytest.mark.parametrize("arguments, words", [
@@ -181,5 +211,8 @@ def test_the_exporters_endpoint(failed):
                    ("qp_flushes_total", 5, ours),
                    ("xstat_total", 7, {**ours, "name": "queue_out_of_sequence"}),
                    ("xstat_value", 0x10, {**ours, "name": "fw_health_syndrome"}),
+                   ("monitoring_stopped", 0, ours),
                    ("health_verdict", 1, {**ours, "verdict": "syndrome", "model": "1"})]:
         assert sample in found
+    assert "overheating" in [labels["cause"] for name, _, labels in found
+                             if name == "diagnosis_active"]

@@ -2,14 +2,17 @@
 
 """report's verdicts, and its page as Chromium reads it."""
 
+import json
 import os
 import re
+import shutil
+import signal
 import subprocess
 from html.parser import HTMLParser
 
 import pytest
-from plugin import PATIENCE
-from viewer import MARKUP, Viewer, overwrite, saved_journal
+from plugin import PATIENCE, read_trace, trace_options, until
+from viewer import MARKUP, Viewer, overwrite, saved_journal, stand_in
 
 
 class Page(HTMLParser):
@@ -47,13 +50,15 @@ def test_the_page_in_chromium(report, tmp_path):
     report.run("-o", path, saved_journal(folder))
     page = Page(path)
 
-    assert list(page.text)[1:] == ["verdict", "versions", "timeline", "errors", "health",
+    assert list(page.text)[1:] == ["verdict", "versions", "limits", "timeline", "errors", "health",
                                    "counters", "messages"]
     for section, phrases in {
-        "top": ["This is the software model", "Times are UTC", "Queue error retry_exceeded on"],
-        "verdict": ["At 2026-12-26 04:47:46.749932", "the peer, then the fabric", "never closed"],
+        "top": ["model: overheating: "],
+        "verdict": ["This is the software model", "Times are UTC", "peer_unreachable: ",
+                    "Since 2026-12-26 04:47:46.749932", "queue_out_of_sequence", "17 in all"],
+        "limits": ["never closed"],
         "versions": ["22.39.1002", "DPDK 22.11.11", "6.1.0", "/<b>&/saved.journal"],
-        "timeline": ["Queue errors", "queue_out_of_sequence", "peak 17", "temperature"],
+        "timeline": ["retry_exceeded", "temperature"],
         "errors": ["30: 00000000 00008115 08000100 000000d0", "0x81 (129)",
                    "00: 00000800 00000202 00000001 06750140", MARKUP],
         "health": ["too hot", "30: 162703ea 00000212 0b000000 00100077"],
@@ -62,22 +67,27 @@ def test_the_page_in_chromium(report, tmp_path):
         assert [phrase for phrase in phrases if phrase not in page.text[section]] == []
 
     tags = {tag for tag, _ in page.elements}
-    assert {"svg", "rect"} <= tags and not tags & {"script", "img", "link", "iframe", "object"}
+    assert {"svg", "path"} <= tags and not tags & {"script", "img", "link", "iframe", "object"}
     assert all(value.startswith("#") for _, attributes in page.elements
                for name, value in attributes.items() if name in ("href", "src"))
     assert not re.search(r"url\(|@import|[^ -~\n]", path.read_text())
 
 
-def test_the_first_fault_leads_and_counters_do_not_crowd_out_the_rest(report, tmp_path):
+def causes(diagnoses):
+    return [diagnosis["cause"] for diagnosis in diagnoses]
+
+
+def test_a_version_1_journal_is_diagnosed_by_replay(report, tmp_path):
     verdict = report.json(saved_journal(tmp_path))["verdict"]
-    assert [(finding["level"], finding["title"]) for finding in verdict["findings"]] == [
-        ("fault", "Queue error retry_exceeded on qp 0x100"),
-        ("fault", "Queue error local_protection on rq 0x103"),
-        ("fault", "Firmware fault high_temperature (syndrome 0x10)"),
-        ("warning", "Counter queue_out_of_sequence rose by 17"),
-        ("warning", "Device event temperature"),
-    ]
+    assert causes(verdict["findings"]) == ["overheating", "peer_unreachable", "bad_memory_access"]
     assert (verdict["level"], verdict["headline"]) == ("fault", verdict["findings"][0]["title"])
+
+
+def test_a_period_has_its_own_records_and_diagnoses(report, tmp_path):
+    early = report.json("--until=2026-12-26T13:47:46", saved_journal(tmp_path))
+    assert causes(early["diagnoses"]) == ["peer_unreachable"] and early["health_groups"] == []
+    late = report.json("--since=1300ms", saved_journal(tmp_path))
+    assert late["records"][0]["seq"] == 22 and "overheating" in late["verdict"]["headline"]
 
 
 def test_damage_is_not_taken_for_good_health(report, tmp_path):
@@ -93,15 +103,12 @@ def test_an_application_then_its_remains_then_its_successor(tool, testpmd):
     app = testpmd(service=False)
     report = Viewer(tool, "report", app.directory)
     assert report.json()["verdict"]["level"] == "clear"
-    app.device().model("qp_error flushed eqe=off")
-    app.device().wait_record("qp_error")
-    assert "flushed on qp 0x100, with no cause seen" in report.json()["verdict"]["headline"]
     app.device().model("qp_error remote_access")
     app.device().wait_xstats(qp_errors=1)
     live = report.json()
-    assert live["verdict"]["headline"] == "Queue error remote_access on qp 0x100"
+    assert live["verdict"]["headline"].startswith("bad_memory_access: ")
     assert live["counters"]["qp_errors"]["value"] == 1
-    assert "Every counter, as it is now" in report.run().stdout
+    assert "<dt>Application</dt><dd>dpdk-testpmd</dd>" in report.run().stdout
 
     app.kill()
     dead = report.json()
@@ -109,20 +116,84 @@ def test_an_application_then_its_remains_then_its_successor(tool, testpmd):
     assert "the journal itself" in report.run("-o", app.journal(), status=2).stderr
 
     testpmd(service=False, directory=app.directory)
-    verdict = report.json()["verdict"]
-    assert verdict["level"] == "clear"
-    assert any(f"{app.journal()}.crash" in limit for limit in verdict["limits"])
+    until(lambda: report.json()["verdict"]["headline"].startswith(
+        "The last run had an incident: bad_memory_access"))
+    assert re.search(r"nicdiag_last_run_incident{.*} 1",
+                     Viewer(tool, "metrics", app.directory).run().stdout)
+
+
+def test_with_no_runtime_directory_the_newest_incident_remains(tool, testpmd, tmp_path):
+    app = testpmd(f"state_dir={tmp_path}/state,interval_ms=50", service=False)
+    app.device().model("health syndrome 8")
+    app.device().wait_record("diagnosis")
+    app.quit()
+    shutil.rmtree(app.runtime)
+    evidence = Viewer(tool, "report", tmp_path).json()
+    assert evidence["incident"] and evidence["verdict"]["headline"].startswith("firmware_fault")
+    assert "firmware_fault" in Viewer(tool, "show", app.directory).run(
+        f"--state-dir={tmp_path}/state").stdout
+
+
+def test_a_storm_makes_a_small_report_that_leads_with_the_fault(tool, testpmd):
+    app = testpmd("interval_ms=50,trace_size=16M", service=False)
+    device = app.device()
+    flood = f'trace 4000 text="{"<&>" * 20}"'
+    device.wait_tracer("owner")
+    device.model(flood)
+    device.wait_xstats(fw_trace_messages=4000)
+    device.model("health syndrome 8")
+    device.wait_record("diagnosis")
+    device.model('message "just after the fault"', flood, "event temperature count=500")
+    for _ in range(1500):
+        device.model("qp_error remote_op")
+    device.wait_xstats(fw_trace_messages=8001)
+    app.kill()
+    for form in [], ["--json"]:
+        text = Viewer(tool, "report", app.directory).run(*form).stdout
+        assert len(text) < 1_000_000 and "just after the fault" in text
+        assert "counts but does not list" in text
+    assert json.loads(text)["verdict"]["headline"].startswith("firmware_fault")
+    assert json.loads(text)["record_counts"]["fw"] == 8001
+
+
+def test_the_hosts_report_has_the_worst_first_though_it_has_crashed(tool, testpmd):
+    healthy = testpmd(service=False)
+    failed = testpmd(service=False, directory=healthy.directory, eal=["--file-prefix=two"])
+    failed.kill()
+    report = Viewer(tool, "report", healthy.directory)
+    assert report.json()["verdict"]["level"] == "clear"
+    failed = testpmd(vdevs=["net_nicdiag1,dev=model"], service=False, directory=healthy.directory,
+                     eal=["--file-prefix=two"])
+    until(lambda: report.json()["verdict"]["level"] == "fault")
+    failed.kill()
+    assert [(each["info"]["name"], each["verdict"]["level"]) for each in
+            report.json("--host")["devices"]] == [("net_nicdiag1", "fault"),
+                                                  ("net_nicdiag0", "clear")]
+    page = report.run().stdout
+    assert set(re.findall('href="#(.*?)"', page)) == set(re.findall(' id="(.*?)"', page))
+    assert report.json("--device=net_nicdiag0")["verdict"]["level"] == "clear"
+
+
+@pytest.mark.slow
+def test_a_frozen_process_is_not_taken_for_a_healthy_one(tool, testpmd):
+    app = testpmd(service=False)
+    app.process.send_signal(signal.SIGSTOP)
+    report = Viewer(tool, "report", app.directory)
+    until(lambda: "Monitoring has stopped" in report.json("--timeout=500")["verdict"]["headline"])
+    assert "monitoring has stopped" in Viewer(tool, "status", app.directory).run(
+        app.journal(), status=2).stdout
 
 
 def test_at_a_terminal_it_writes_a_private_file(report, tmp_path):
     shown = report.at_terminal(saved_journal(tmp_path))
-    assert "wrote nicdiag-report.html: Queue error retry_exceeded" in shown
+    assert "wrote nicdiag-report.html: overheating" in shown
     assert (tmp_path / "nicdiag-report.html").stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize("arguments, status, words", [
     ("", 1, "name a journal"), ("absent", 2, "No such file"), ("a b", 2, "-o names the output"),
-    ("--device x a", 2, "one journal or one application"),
+    ("--file-prefix x a", 2, "one journal or one application"),
+    ("--host a", 2, "one journal or on the host"),
 ])
 def test_refusals(report, arguments, status, words):
     assert words in report.run(*arguments.split(), status=status).stderr
@@ -146,3 +217,30 @@ def test_packet_bytes_are_left_out_unless_asked_for(tool, testpmd):
         assert "20: xxxxxxxx xxxxxxxx" in re.sub("<.*?>", "", report.run(*arguments).stdout)
         for form in [], ["--json"]:
             assert "cdef1234" not in report.run(*form, *arguments).stdout
+
+
+CONTROL = "0000010{opcode} 0001000{segments} 00000008 "
+POINTER = "00000040 00001234 00007f00 00001000 "
+ETHERNET = "00000000 c0000000 00000000 "
+
+
+@pytest.mark.parametrize("queue, opcode, segments, rest, shown", [
+    ("sq", "a", 4, f"{ETHERNET}0012eeee {'e' * 32} {POINTER}",
+     f"{ETHERNET}0012xxxx {'x' * 32} {POINTER}"),
+    ("sq", "a", 4, f"{ETHERNET}00000000 80000010 {'e' * 56}",
+     f"{ETHERNET}0000xxxx 80000010 {'x' * 56}"),
+    ("sq", "a", 3, f"{ETHERNET}00000000 {POINTER}{'e' * 32}",
+     f"{ETHERNET}0000xxxx {POINTER}{'x' * 32}"),
+    ("qp", "8", 4, f"{POINTER}8000001c {'e' * 56}", f"{POINTER}8000001c {'x' * 56}"),
+    ("qp", "a", 4, "0e" * 48, "x" * 96),
+], ids=["headers", "data", "stale bytes", "RDMA write", "unknown layout"])
+def test_only_descriptors_stay_in_a_work_request(report, tmp_path, queue, opcode, segments, rest,
+                                                 shown):
+    control = CONTROL.format(opcode=opcode, segments=segments)
+    error = {"kind": "qp_error", "source": "cqe", "queue_type": queue, "qpn": 0x100,
+             "wqe": f"{control}eeeeeeee{rest}".replace(" ", ""), "raw": "e" * 64 + "1" * 64}
+    with stand_in(tmp_path, "rte", 7, {"name": "net_nicdiag0"},
+                  records={"records": {"0": error, "1": {**error, "qpn": 0x101}}}):
+        ours, overwritten = report.json()["records"]
+    assert ours["wqe_masked"] == f"{control}xxxxxxxx{shown}".replace(" ", "")
+    assert (ours["raw"], overwritten["wqe"]) == ("0" * 64 + "1" * 64, "0" * 128)

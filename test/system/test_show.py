@@ -4,9 +4,11 @@
 
 import json
 import re
+import subprocess
 
 import pytest
-from viewer import FIXTURES, MARKUP, Viewer, overwrite, saved_journal
+from plugin import until
+from viewer import FIXTURES, MARKUP, Viewer, WallClock, overwrite, saved_journal
 
 # Places in a version 1 journal, from doc/journal.md.
 VERSION_AT, HEADER_SIZE, ERRORS_AT, ERROR_SLOT = 8, 4096, 4722688, 256
@@ -42,8 +44,8 @@ def test_a_version_1_journal_always_opens(show, journal):
 
 def test_a_newer_format_is_refused_by_name(show, tmp_path):
     path = saved_journal(tmp_path)
-    overwrite(path, VERSION_AT, b"\x02")
-    assert "format version 2; this nicdiag reads version 1" in show.run(path, status=2).stderr
+    overwrite(path, VERSION_AT, b"\x7f")
+    assert "format version 127; this nicdiag reads" in show.run(path, status=2).stderr
 
 
 def test_a_printable_line_per_record(show, journal):
@@ -94,6 +96,8 @@ def test_times_are_local(tool, journal, tmp_path):
     ("--since 2026-02-30", 2, "is not a time"),
     ("--since 03/04/2026", 2, "is not a time"),
     ("--since 1s --until 2s", 2, "is later than"),
+    ("--device mlx5_9", 1, "is about net_nicdiag0 on model, not mlx5_9"),
+    ("--ctf trace --json", 2, "not both"),
     ("another.journal", 2, "one journal"),
 ])
 def test_refusals(show, journal, arguments, status, words):
@@ -138,9 +142,61 @@ def test_a_journal_through_its_life(tool, testpmd):
     assert "still running" in text and "808 older records had been overwritten" in text
     assert re.findall(r"model message (\d+)", text) == [str(n) for n in range(809, 9001)]
 
+    assert "reading" not in {record["kind"] for record in show.json()["records"]}
+    assert show.json("--kind=reading")["records"]
+
+    app.device().model("qp_error remote_op")
+    app.device().wait_xstats(qp_errors=1)
     app.kill()
     assert show.json("--kind", "tracer")["state"] == "crashed"
     testpmd(service=False, directory=app.directory).quit()
     text = show.run().stdout
-    assert "closed cleanly" in text and f"never closed is in {app.journal()}.crash\n" in text
+    assert "closed cleanly" in text and f"had a fault is in {app.journal()}.crash\n" in text
     assert "model message 9000" in show.run(f"{app.journal()}.crash").stdout
+
+
+def test_every_application_is_shown_unless_one_is_chosen(tool, testpmd, tmp_path):
+    elsewhere = tmp_path / "caf\u00e9.journal"
+    one = testpmd(service=False)
+    two = testpmd(vdevs=[f"net_nicdiag1,dev=model,journal={elsewhere}"], service=False,
+                  directory=one.directory, eal=["--file-prefix=two"])
+    show = Viewer(tool, "show", one.directory)
+    text = show.run().stdout
+    assert all(f"dpdk-testpmd, pid {app.process.pid}," in text for app in (one, two))
+    assert [each["info"]["name"] for each in show.json()["devices"]] == [
+        "net_nicdiag0", "net_nicdiag1"]
+    for choice in "--device=net_nicdiag1", "--file-prefix=two":
+        evidence = show.json(choice)
+        assert evidence["info"]["pid"] == two.process.pid and "missing_bytes" in evidence
+    assert "choose with --device" in show.run("--ctf=trace", status=2).stderr
+
+
+def test_a_trace_has_the_records_that_pass(show, journal, tmp_path):
+    show.run("--ctf=trace", "--level=error", journal)
+    text = subprocess.run(["babeltrace2", tmp_path / "trace"], check=True, capture_output=True,
+                          text=True).stdout
+    assert re.findall(r"pmd\.net\.nicdiag\.(\w+)", text) == ["qp_error", "qp_error", "health"]
+
+
+@pytest.mark.release
+def test_a_step_of_the_wall_clock_changes_no_order(tool, testpmd, tmp_path):
+    clock = WallClock(tmp_path)
+    app = testpmd(service=False, environment=clock.environment)
+    device = app.device()
+    show, report, watch = (Viewer(tool, name, app.directory, **clock.environment)
+                           for name in ("show", "report", "watch"))
+    device.model("qp_error local_protection")
+    device.wait_record("diagnosis")
+    with watch.start("--json", "--interval=20", "--since=now", "--kind=qp_error") as running:
+        assert running.wait_entry(event="active")["diagnosis"]["cause"] == "bad_memory_access"
+        clock.step(-3600)
+        device.model("qp_error local_length")
+        running.wait_entry(cause="local_length")
+        assert "local_protection" not in [entry.get("cause") for entry in running.entries()]
+    until(lambda: len(device.records(kind="diagnosis")) >= 2)
+    app.kill()
+
+    first, second = show.json("--kind=qp_error", "--since=10m", "--until=now")["records"]
+    assert first["cause"] == "local_protection" and first["time_ns"] > second["time_ns"]
+    assert [each["cause"] for each in report.json()["verdict"]["findings"]] == [
+        "bad_memory_access", "bad_request"]

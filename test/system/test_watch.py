@@ -8,7 +8,7 @@ import signal
 
 import pytest
 from plugin import until
-from viewer import Viewer
+from viewer import Viewer, stand_in
 
 QUICK = ["--json", "--interval=20"]
 NO_NICDIAG = ["net_null0"]
@@ -34,15 +34,18 @@ def test_one_timeline_of_messages_errors_health_and_counters(tool, testpmd):
         running.wait_entry(kind="counter", name="queue_out_of_sequence", delta=4)
         device.model("health syndrome 0x10")
         running.wait_entry(kind="health", synd=0x10)
+        running.wait_entry(kind="diagnosis", cause="overheating", active=1)
         order = [entry["seq"] for entry in running.entries() if entry["kind"] != "watch"]
-        assert order == list(range(1, len(order) + 1))
+        assert order == sorted(set(order))
 
-    title, *lines = watch.run("--once", "--level=error").stdout.splitlines()
+    faults = "--level=error", "--kind=qp_error,health"
+    title, *lines = watch.run("--once", *faults).stdout.splitlines()
+    lines = [line for line in lines if " watch " not in line]
     assert "software model, not a real device" in title
-    shown = Viewer(tool, "show", app.directory).run("--level=error").stdout.splitlines()
+    shown = Viewer(tool, "show", app.directory).run(*faults).stdout.splitlines()
     assert len(lines) == 2 and lines == shown[2:]
-    assert "\033[1;31mhealth" in watch.at_terminal("--once", "--level=error")
-    assert len(watch.run("--count=3").stdout.splitlines()) == 1 + 3
+    assert "\033[1;31mhealth" in watch.at_terminal("--once", *faults)
+    assert sum(" watch " not in line for line in watch.run("--count=3").stdout.splitlines()) == 3
     assert lines[1] in watch.run("--until=now").stdout
     assert "no record matches" in watch.run("--once", "--since=now", "--kind=fw", status=1).stderr
 
@@ -62,7 +65,8 @@ def test_it_loses_nothing_to_a_crash_and_follows_the_next_run(tool, testpmd):
         assert running.wait_entry(cause="remote_op")["run"] != run
         second.quit()
         running.wait_entry(event="ended", run=running.wait_entry(cause="remote_op")["run"])
-        story = [entry for entry in running.entries() if entry.get("event") != "waiting"]
+        story = [entry for entry in running.entries() if entry.get("event") not in
+                 ("waiting", "source")]
     assert [entry.get("cause") or entry["event"] for entry in story] == [
         "connected", "local_length", "ended", "connected", "remote_op", "ended"]
     assert "without being closed" in story[2]["summary"] and "been closed" in story[5]["summary"]
@@ -90,14 +94,14 @@ def test_it_counts_what_it_has_missed(tool, testpmd):
 def test_it_waits_for_an_application_to_start_and_to_answer(tool, testpmd):
     before = testpmd(vdevs=NO_NICDIAG, service=False)
     watch = Viewer(tool, "watch", before.directory)
-    assert "has no nicdiag device" in watch.run("--once", status=1).stderr
+    assert "no application with nicdiag" in watch.run("--once", status=1).stderr
     before.quit()
     with watch.start(*QUICK, "--timeout=300") as running:
-        assert "no application is running" in running.wait_entry(event="waiting")["summary"]
+        assert "no application with nicdiag" in running.wait_entry(event="waiting")["summary"]
         app = start(testpmd, directory=before.directory)
         running.wait_entry(kind="tracer", to="owner")
         app.process.send_signal(signal.SIGSTOP)
-        until(lambda: "has not answered within 300 ms" in running.lines()[-1])
+        assert "may go unseen" in running.wait_entry(event="waiting", level=4)["summary"]
         app.process.send_signal(signal.SIGCONT)
         running.wait_entry(event="resumed")
         app.device().model("trace 1")
@@ -105,7 +109,7 @@ def test_it_waits_for_an_application_to_start_and_to_answer(tool, testpmd):
         assert [entry.get("event") for entry in running.entries()].count("connected") == 1
 
 
-def test_choosing_among_applications_and_devices(tool, testpmd):
+def test_it_follows_every_application_and_device_unless_one_is_chosen(tool, testpmd):
     one = testpmd(service=False)
     testpmd(before=["net_nicdiag1,dev=model,trace=off"], service=False, directory=one.directory,
             eal=["--file-prefix=two"])
@@ -115,13 +119,25 @@ def test_choosing_among_applications_and_devices(tool, testpmd):
         lines = watch.run("--once", "--json", *arguments).stdout.splitlines()
         return {json.loads(line)["vdev"] for line in lines}
 
-    assert "several applications" in watch.run(status=2).stderr
+    text = watch.run("--once").stdout
+    assert len(set(re.findall(r" dpdk-testpmd\[\d+\] net_nicdiag\d ", text))) == 3
     assert followed("--file-prefix=two") == {"net_nicdiag0", "net_nicdiag1"}
     assert followed("--device=net_nicdiag1") == {"net_nicdiag1"}
     assert followed("--socket", one.runtime / "dpdk_telemetry.v2") == {"net_nicdiag0"}
+    assert followed("--socket", one.runtime) == {"net_nicdiag0"}
     assert " net_nicdiag1 health " in watch.run("--once", "--file-prefix=two").stdout
     refusal = watch.run("--once", "--file-prefix=rte", "--device=x", status=1).stderr
     assert "no device x, only net_nicdiag0" in refusal
+
+
+def test_it_says_when_monitoring_stops_in_a_process_that_still_answers(tool, tmp_path):
+    with stand_in(tmp_path, "rte", 7, {"name": "net_nicdiag0"}) as replies, \
+            Viewer(tool, "watch", tmp_path).start(*QUICK) as running:
+        running.wait_entry(event="connected")
+        replies["info"]["stopped"] = 1
+        running.wait_entry(event="stopped")
+        replies["info"]["stopped"] = 0
+        running.wait_entry(event="resumed")
 
 
 @pytest.mark.parametrize("arguments, words", [

@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-"""Runs show, watch, metrics and report, where they can find no application but the test's own."""
+"""Runs status, show, watch and the like, where they can find no process but the test's own."""
 
 import json
 import lzma
 import os
 import pty
 import shutil
+import socketserver
 import subprocess
 import tempfile
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 from plugin import PATIENCE, until
@@ -47,13 +50,85 @@ def promtool(*arguments, text=""):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+class WallClock:
+    """The wall clock of the programs that get its `environment`."""
+
+    def __init__(self, directory):
+        self.path = directory / "clock"
+        self.step(0)
+        self.environment = {
+            "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
+            "FAKETIME_TIMESTAMP_FILE": str(self.path), "FAKETIME_NO_CACHE": "1",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0"}
+
+    def step(self, seconds):
+        draft = self.path.with_suffix(".new")
+        draft.write_text(f"{seconds:+}\n")
+        draft.rename(self.path)
+
+
+def reply_lines(reply):
+    for name, value in reply.items():
+        if isinstance(value, dict):
+            yield from ["{", *reply_lines(value), f"}}\t{name}"]
+        else:
+            yield f"{'t' if isinstance(value, str) else 'ni'[value < 0]}\t{name}\t{value}"
+
+
+@contextmanager
+def stand_in(directory, prefix, pid, info, **replies):
+    """Answers as a process with one device would, for what the model in a process cannot be."""
+    replies = {"list": {"0": info["name"]}, "info": {"pid": pid, "run": pid, **info},
+               "health": {"verdict": "ok"}, "diagnose": {}, "link": {}, "counters": {},
+               "records": {"run": pid}, **replies}
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            command = self.rfile.readline().decode().strip().partition(",")[0].split("/")[-1]
+            self.wfile.write("\n".join([*reply_lines(replies[command]), ".\n"]).encode())
+
+    path = directory / f"dpdk/{prefix}/nicdiag.{pid}.sock"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with socketserver.UnixStreamServer(str(path), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield replies
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def daemon_and_plugin(directory):
+    """Both watch mlx5_0 and see its bad link. Only the plugin sees its application's full ring."""
+    def answers(*diagnoses, **counters):
+        return {
+            "diagnose": {"diagnoses": {str(rank): {
+                "cause": cause, "where": where, "level": 3, "confidence": "likely", "active": 1,
+                "id": rank + 1, "summary": "so it is"} for rank, (cause, where) in
+                enumerate(diagnoses)}},
+            "counters": {"counters": {
+                "port_rx_crc_errors_phy": {"value": 70, "type": "counter", "age_ms": 5},
+                "diagnosed_errors": {"value": len(diagnoses), "type": "gauge"},
+                **{name: {"value": value, "type": "counter"} for name, value in
+                   {"rx_damaged_dropped": 70, **counters}.items()}}}}
+
+    card = {"device": "mlx5_0", "pci": "0000:17:00.0", "rdma_port": 1, "facts": {}}
+    link = "link_errors", "link"
+    with stand_in(directory, "rte", 11, {**card, "name": "net_nicdiag0"},
+                  **answers(link, ("rx_ring_full", "application"), qp_errors_remote_op=2)), \
+            stand_in(directory, "zz", 12, {**card, "name": "mlx5_0", "daemon": 1},
+                     **answers(link, qp_errors_remote_op=1)):
+        yield
+
+
 class Viewer:
     """One subcommand. `directory` holds DPDK's runtime directory."""
 
     def __init__(self, tool, subcommand, directory, **environment):
         self.command = [tool, subcommand]
         self.options = {"cwd": directory, "stdin": subprocess.DEVNULL, "env": {
-            **os.environ, "TZ": "UTC", "RUNTIME_DIRECTORY": str(directory), **environment}}
+            **os.environ, "TZ": "UTC", "RUNTIME_DIRECTORY": str(directory),
+            "STATE_DIRECTORY": str(directory / "state"), **environment}}
 
     def run(self, *arguments, status=0):
         result = subprocess.run([*self.command, *arguments], capture_output=True, text=True,

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <syslog.h>
+#include <unistd.h>
 
 #include "entry.h"
 
@@ -52,6 +54,46 @@ bool
 text_is(const json_t *object, const char *key, const char *value)
 {
 	return strcmp(get_text(object, key), value) == 0;
+}
+
+void
+set_text(json_t *object, const char *key, const char *text)
+{
+	char printable[PATH_MAX];
+
+	util_escape(printable, sizeof(printable), text, strlen(text));
+	json_object_set_new(object, key, json_string(printable));
+}
+
+const char *
+real_path(const char *printable, char path[PATH_MAX])
+{
+	const char *in = printable;
+	size_t used = 0;
+
+	if (access(printable, F_OK) == 0)
+		return printable;
+	while (*in != '\0' && used + 1 < PATH_MAX) {
+		bool escaped = in[0] == '\\' && in[1] == 'x' && isxdigit((unsigned char)in[2]) &&
+			       isxdigit((unsigned char)in[3]);
+
+		path[used++] = (char)(escaped ? strtol((char[]){in[2], in[3], 0}, NULL, 16) : *in);
+		in += escaped ? strlen("\\xNN") : 1;
+	}
+	path[used] = '\0';
+	return path;
+}
+
+json_t *
+values_of(json_t *object)
+{
+	json_t *values = json_array();
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(object, key, value)
+		json_array_append(values, value);
+	return values;
 }
 
 enum record_kind
@@ -107,6 +149,22 @@ format_zone(uint64_t time_ns, char text[TIME_TEXT_SIZE])
 	struct tm parts = local_time(time_ns);
 
 	strftime(text, TIME_TEXT_SIZE, "UTC%z", &parts);
+	return text;
+}
+
+const char *
+format_duration(uint64_t duration_ns, char text[TIME_TEXT_SIZE])
+{
+	static const struct {
+		uint64_t seconds;
+		const char *name;
+	} units[] = {{86400, "days"}, {3600, "h"}, {60, "min"}, {1, "s"}};
+	uint64_t seconds = duration_ns / NS_PER_SEC;
+	size_t i = 0;
+
+	while (units[i].seconds > 1 && seconds < 2 * units[i].seconds)
+		i++;
+	snprintf(text, TIME_TEXT_SIZE, "%" PRIu64 " %s", seconds / units[i].seconds, units[i].name);
 	return text;
 }
 

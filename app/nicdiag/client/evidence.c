@@ -1,52 +1,87 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "evidence.h"
-#include "journal.h"
+#include "replay.h"
 
-int
-find_journals(const char *prefix, const char *device, glob_t *found, struct util_error *error)
+/* A writer shows about once a second that it runs. */
+#define STOPPED_NS (5 * NS_PER_SEC)
+
+/* The facts whose names begin with @prefix, without it. */
+static json_t *
+facts_of_sort(json_t *facts, const char *prefix)
 {
-	char pattern[NAME_MAX];
+	json_t *found = json_object();
+	const char *name;
+	json_t *value;
 
-	snprintf(pattern, sizeof(pattern), "nicdiag_%s.journal", device != NULL ? device : "*");
-	return runtime_glob(prefix, pattern, found, error);
-}
-
-int
-only_journal(const glob_t *found)
-{
-	if (found->gl_pathc == 1)
-		return CLI_OK;
-	cli_warn("there are several journals; name one of these:");
-	for (size_t i = 0; i < found->gl_pathc; i++)
-		cli_warn("  %s", found->gl_pathv[i]);
-	return CLI_BAD_USE;
+	json_object_foreach(facts, name, value) {
+		if (strncmp(name, prefix, strlen(prefix)) == 0)
+			json_object_set(found, name + strlen(prefix), value);
+	}
+	return found;
 }
 
 static json_t *
 describe_journal(const struct journal *journal, const char *path)
 {
-	char printable[RECORD_ESCAPED_SIZE];
+	struct cli_json facts = cli_json_new();
 	struct journal_info info;
 	json_t *object;
 
 	journal_get_info(journal, &info);
-	util_escape(printable, sizeof(printable), path, strlen(path));
-	object = json_pack("{ss ss ss ss ss ss ss ss ss}", "name", info.name, "device", info.device,
-			   "pci", info.pci, "driver", info.driver, "fw_ver", info.fw_ver,
-			   "nicdiag_version", info.nicdiag_version, "dpdk_version",
-			   info.dpdk_version, "kernel_version", info.kernel_version, "journal",
-			   printable);
+	journal_fact_fields(journal, &facts.fields);
+	object = json_pack("{ss ss ss ss ss ss ss ss sO* so so}", "name", info.name, "device",
+			   info.device, "pci", info.pci, "driver", info.driver, "fw_ver",
+			   info.fw_ver, "nicdiag_version", info.nicdiag_version, "dpdk_version",
+			   info.dpdk_version, "kernel_version", info.kernel_version, "netdev",
+			   json_object_get(facts.object, "netdev"), "facts", facts.object,
+			   "sources", facts_of_sort(facts.object, "source_"));
+	set_text(object, "journal", path);
 	cli_json_set(object, "model", info.model != 0);
+	cli_json_set(object, "daemon", info.dpdk_version[0] == '\0');
 	cli_json_set(object, "run", info.run);
 	cli_json_set(object, "pid", info.pid);
 	cli_json_set(object, "started_ns", info.started_ns);
 	return object;
+}
+
+static void
+set_end(json_t *evidence, uint64_t time_ns, uint64_t monotonic_ns)
+{
+	cli_json_set(evidence, "end_ns", time_ns);
+	cli_json_set(evidence, "end_monotonic_ns", monotonic_ns);
+}
+
+/* The end is the present while the run goes on, and else the last moment that is known of it. */
+static void
+add_end(json_t *evidence, const struct journal_status *status)
+{
+	uint64_t started_ns = get_number(info_of(evidence), "started_ns");
+	uint64_t monotonic_ns = util_clock_ns(CLOCK_MONOTONIC);
+	uint64_t now_ns = util_clock_ns(CLOCK_REALTIME);
+	json_t *entry;
+	size_t index;
+
+	if (text_is(evidence, "state", "live")) {
+		set_end(evidence, now_ns, status->version > 1 ? monotonic_ns : now_ns);
+		cli_json_set(info_of(evidence), "stopped",
+			     status->alive_monotonic_ns != 0 &&
+				     monotonic_ns > status->alive_monotonic_ns + STOPPED_NS);
+		return;
+	}
+	if (status->version > 1)
+		set_end(evidence, status->alive_ns ?: started_ns, status->alive_monotonic_ns);
+	else
+		set_end(evidence, status->closed_ns ?: started_ns, status->closed_ns ?: started_ns);
+	json_array_foreach(records_of(evidence), index, entry) {
+		if (entry_monotonic_ns(entry) > get_number(evidence, "end_monotonic_ns"))
+			set_end(evidence, get_number(entry, "time_ns"), entry_monotonic_ns(entry));
+	}
 }
 
 static void
@@ -60,42 +95,99 @@ add_status(json_t *evidence, const struct journal *journal)
 	struct journal_status status;
 
 	journal_get_status(journal, &status);
-	json_object_set_new(evidence, "state",
-			    json_string(status.header_damaged ? "unknown" : states[status.state]));
+	set_text(evidence, "state", status.header_damaged ? "unknown" : states[status.state]);
 	if (status.state == JOURNAL_CLOSED && !status.header_damaged)
 		cli_json_set(evidence, "closed_ns", status.closed_ns);
+	cli_json_set(evidence, "incident", status.incident);
 	cli_json_set(evidence, "header_damaged", status.header_damaged);
 	cli_json_set(evidence, "missing_bytes", status.missing_bytes);
 	/* Nothing but the records can then say whether the device was the model. */
 	if (status.header_damaged) {
-		json_t *info = json_object_get(evidence, "info");
-		json_t *first = json_array_get(json_object_get(evidence, "records"), 0);
+		json_t *first = json_array_get(records_of(evidence), 0);
 
 		json_object_set_new(evidence, "info",
 				    json_pack("{sO si}", "journal",
-					      json_object_get(info, "journal"), "model",
-					      get_number(first, "model") != 0));
+					      json_object_get(info_of(evidence), "journal"),
+					      "model", get_number(first, "model") != 0));
 	}
+	add_end(evidence, &status);
 }
 
 /* After a restart, the journal that the user is looking for is often one of these. */
 static void
-add_earlier_crashes(json_t *evidence, const char *path)
+add_earlier_crashes(json_t *evidence)
 {
 	static const char *const suffixes[] = {JOURNAL_KEPT_CRASH, JOURNAL_KEPT_REPEAT,
-					       JOURNAL_KEPT_OLDER};
+					       JOURNAL_KEPT_OLDER, JOURNAL_KEPT_FAULT};
 	json_t *found = json_array();
 
 	for (size_t i = 0; i < UTIL_DIM(suffixes); i++) {
 		char kept[PATH_MAX];
-		char printable[PATH_MAX];
+		char path[PATH_MAX];
 
-		snprintf(kept, sizeof(kept), "%s%s", path, suffixes[i]);
-		util_escape(printable, sizeof(printable), kept, strlen(kept));
-		if (access(kept, F_OK) == 0)
-			json_array_append_new(found, json_string(printable));
+		snprintf(kept, sizeof(kept), "%s%s", get_text(info_of(evidence), "journal"),
+			 suffixes[i]);
+		if (access(real_path(kept, path), F_OK) == 0)
+			json_array_append_new(found, json_string(kept));
 	}
 	json_object_set_new(evidence, "earlier_crashes", found);
+}
+
+/* Gives a counter's last record the form in which a running process would give it. */
+static json_t *
+last_reading(const json_t *entry, uint64_t end_monotonic_ns)
+{
+	uint64_t window_ms = get_number(entry, "window_ms");
+	bool gauge = get_number(entry, "gauge") != 0;
+	json_t *counter = json_pack("{sO* ss si sO*}", "value", json_object_get(entry, "value"),
+				    "type", gauge ? "gauge" : "counter", "stale",
+				    get_number(entry, "unreadable") != 0, "unit",
+				    json_object_get(entry, "unit"));
+
+	/* With no later record, it has not moved since. */
+	if (entry_monotonic_ns(entry) + (window_ms + 1000) * 2 * NS_PER_MS >= end_monotonic_ns &&
+	    window_ms != 0) {
+		cli_json_set(counter, "delta", get_number(entry, "delta"));
+		cli_json_set(counter, "window_ms", window_ms);
+	} else if (!gauge) {
+		json_object_update_new(counter, json_pack("{si si}", "delta", 0, "window_ms", 1));
+	}
+	return counter;
+}
+
+static void
+add_last_values(json_t *evidence)
+{
+	json_t *counters = json_object();
+	json_t *entry;
+	size_t index;
+
+	json_array_foreach(records_of(evidence), index, entry) {
+		if (entry_kind(entry) == RECORD_HEALTH)
+			json_object_set(evidence, "health", entry);
+		if (entry_kind(entry) == RECORD_COUNTER || entry_kind(entry) == RECORD_READING)
+			json_object_set_new(
+				counters, get_text(entry, "name"),
+				last_reading(entry, get_number(evidence, "end_monotonic_ns")));
+	}
+	json_object_set_new(evidence, "counters", counters);
+}
+
+/* The monitor knew the reasons, which a replay cannot. */
+static void
+add_unseen(json_t *evidence)
+{
+	json_t *sources = json_object_get(info_of(evidence), "sources");
+	json_t *unseen = json_object_get(evidence, "unseen");
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(sources, name, value) {
+		if (!text_is(sources, name, "ok"))
+			json_object_set(unseen, name, value);
+	}
+	json_object_update_new(
+		unseen, facts_of_sort(json_object_get(info_of(evidence), "facts"), "unseen_"));
 }
 
 int
@@ -104,97 +196,129 @@ evidence_from_journal(const char *path, json_t **evidence, struct util_error *er
 	struct journal_cursor cursor = {0};
 	struct journal_loss loss = {0};
 	struct journal *journal;
+	struct replay *replay;
 	struct record record;
-	json_t *records;
-	int ret = journal_open(path, &journal, error);
+	char real[PATH_MAX];
+	int ret = journal_open(real_path(path, real), &journal, error);
 
 	if (ret < 0)
 		return ret;
-	records = json_array();
-	while (json_array_size(records) < JOURNAL_MAX_RECORDS &&
-	       journal_next(journal, &cursor, JOURNAL_ALL_LANES, &record, &loss))
-		json_array_append_new(records, entry_from_record(&record));
-	*evidence =
-		json_pack("{so so}", "info", describe_journal(journal, path), "records", records);
+	replay = replay_start(journal);
+	if (replay == NULL) {
+		journal_close(journal);
+		return util_fail(error, ENOMEM, "out of memory");
+	}
+	*evidence = json_pack("{so s[]}", "info", describe_journal(journal, path), "records");
+	while (json_array_size(records_of(*evidence)) < JOURNAL_MAX_RECORDS &&
+	       journal_next(journal, &cursor, JOURNAL_ALL_LANES, &record, &loss)) {
+		json_array_append_new(records_of(*evidence), entry_from_record(&record));
+		replay_add(replay, &record);
+	}
+	replay_finish(replay, *evidence);
+	add_unseen(*evidence);
 	add_status(*evidence, journal);
-	add_earlier_crashes(*evidence, path);
+	add_earlier_crashes(*evidence);
+	add_last_values(*evidence);
 	cli_json_set(*evidence, "overwritten", loss.overwritten);
 	cli_json_set(*evidence, "damaged", loss.damaged);
 	journal_close(journal);
 	return 0;
 }
 
-static int
-add_records(struct application *application, const char *name, json_t *evidence,
-	    struct util_error *error)
+static json_t *
+find_diagnosis(const json_t *diagnoses, const json_t *wanted)
 {
+	json_t *diagnosis;
+	size_t index;
+
+	json_array_foreach(diagnoses, index, diagnosis) {
+		if (get_number(diagnosis, "id") == get_number(wanted, "id"))
+			return diagnosis;
+	}
+	return NULL;
+}
+
+/* The process has its journal where we cannot read it, as in a container. */
+static int
+ask_for_records(const json_t *state, unsigned int timeout_ms, json_t *evidence,
+		struct util_error *error)
+{
+	json_t *diagnoses = json_copy(json_object_get(state, "diagnoses")) ?: json_array();
 	char cursor[JOURNAL_CURSOR_SIZE] = "0";
-	json_t *records = json_array();
 	uint64_t missed = 0;
 	bool more = true;
 
-	json_object_set_new(evidence, "records", records);
+	json_object_set_new(evidence, "diagnoses", diagnoses);
 	for (size_t i = 0;
-	     more && i < JOURNAL_MAX_RECORDS && json_array_size(records) < JOURNAL_MAX_RECORDS;
-	     i++) {
+	     more && MAX(i, json_array_size(records_of(evidence))) < JOURNAL_MAX_RECORDS; i++) {
 		const char *key;
 		json_t *entry;
 		json_t *page;
-		int ret = application_ask(application, "records", name, cursor, &page, error);
+		int ret = state_ask(state, timeout_ms, "records", cursor, &page, error);
 
 		if (ret < 0)
 			return ret;
-		json_object_foreach(json_object_get(page, "records"), key, entry)
-			json_array_append(records, entry);
+		json_object_foreach(json_object_get(page, "records"), key, entry) {
+			json_array_append(records_of(evidence), entry);
+			if (entry_kind(entry) == RECORD_DIAGNOSIS && !get_number(entry, "active") &&
+			    !has_key(entry, "explained_by"))
+				json_array_append(diagnoses, entry);
+		}
 		missed += get_number(page, "missed");
 		more = get_number(page, "more") != 0;
 		snprintf(cursor, sizeof(cursor), "%s", get_text(page, "cursor"));
 		json_decref(page);
 	}
-	json_object_set_new(evidence, "state", json_string("live"));
 	cli_json_set(evidence, "overwritten", missed);
-	cli_json_set(evidence, "damaged", 0);
+	set_end(evidence, util_clock_ns(CLOCK_REALTIME), util_clock_ns(CLOCK_MONOTONIC));
 	return 0;
 }
 
 int
-evidence_from_application(struct application *application, const char *name, json_t **evidence,
-			  struct util_error *error)
+evidence_from_state(json_t *state, unsigned int timeout_ms, json_t **evidence,
+		    struct util_error *error)
 {
-	int ret = application_state(application, name, evidence, error);
-
-	if (ret == 0)
-		ret = add_records(application, name, *evidence, error);
-	if (ret == 0)
-		add_earlier_crashes(*evidence,
-				    get_text(json_object_get(*evidence, "info"), "journal"));
-	else
-		json_decref(*evidence);
-	return ret;
-}
-
-uint64_t
-evidence_end_ns(const json_t *evidence)
-{
-	uint64_t end_ns = get_number(json_object_get(evidence, "info"), "started_ns");
-	json_t *entry;
+	json_t *diagnoses;
+	json_t *active;
 	size_t index;
 
-	if (text_is(evidence, "state", "live"))
-		return util_clock_ns(CLOCK_REALTIME);
-	if (has_key(evidence, "closed_ns"))
-		return get_number(evidence, "closed_ns");
-	json_array_foreach(json_object_get(evidence, "records"), index, entry) {
-		uint64_t time_ns = get_number(entry, "time_ns");
+	if (evidence_from_journal(get_text(info_of(state), "journal"), evidence, error) < 0)
+		*evidence = NULL;
+	if (*evidence == NULL ||
+	    get_number(info_of(*evidence), "run") != get_number(info_of(state), "run")) {
+		int ret;
 
-		end_ns = MAX(end_ns, time_ns);
+		json_decref(*evidence);
+		*evidence = json_pack("{s[] ss si s[]}", "records", "state", "live", "damaged", 0,
+				      "earlier_crashes");
+		ret = ask_for_records(state, timeout_ms, *evidence, error);
+		if (ret < 0) {
+			json_decref(*evidence);
+			return ret;
+		}
 	}
-	return end_ns;
+	/* The process has the newest evidence of what is still active. */
+	diagnoses = json_incref(json_object_get(*evidence, "diagnoses"));
+	json_array_foreach(json_object_get(state, "diagnoses"), index, active) {
+		json_t *known = find_diagnosis(diagnoses, active);
+
+		if (known != NULL)
+			json_object_update(known, active);
+		else if (get_number(active, "id") == 0)
+			json_array_append(diagnoses, active);
+	}
+	json_object_update(*evidence, state);
+	json_object_set_new(*evidence, "diagnoses", diagnoses);
+	return 0;
 }
 
 const char *
 evidence_state_words(const json_t *evidence)
 {
+	if (get_number(evidence, "incident") != 0)
+		return "an incident that was saved from it";
+	if (get_number(info_of(evidence), "stopped") != 0)
+		return "monitoring has stopped, though the process is still there";
 	if (text_is(evidence, "state", "live"))
 		return "still running";
 	if (text_is(evidence, "state", "closed"))

@@ -1,28 +1,36 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * All that is known of one device, as one JSON object: info, state, records, overwritten, damaged
- * and earlier_crashes. A journal adds closed_ns, missing_bytes and header_damaged; a running
- * application adds health and counters.
+ * All that is known of one run on one device, as one JSON object. It is a full state, as survey.h
+ * has it, whose "diagnoses" include those that have ended. It adds "records", "state" (of the run),
+ * "end_ns", "end_monotonic_ns", "overwritten", "damaged" and "earlier_crashes". A journal also adds
+ * "closed_ns", "missing_bytes", "header_damaged" and "incident".
  */
 
 #ifndef EVIDENCE_H
 #define EVIDENCE_H
 
-#include "application.h"
-#include "entry.h"
-
-/* Lists the journals in DPDK's runtime directory. @prefix and @device may be NULL for any. */
-int find_journals(const char *prefix, const char *device, glob_t *found, struct util_error *error);
-/* Returns an exit status, and lists the journals if there are several. */
-int only_journal(const glob_t *found);
+#include "survey.h"
 
 int evidence_from_journal(const char *path, json_t **evidence, struct util_error *error);
-int evidence_from_application(struct application *application, const char *name, json_t **evidence,
-			      struct util_error *error);
+/* From the journal of a state's process, or else by asking it for the records. */
+int evidence_from_state(json_t *state, unsigned int timeout_ms, json_t **evidence,
+			struct util_error *error);
 
-/* The present while the run goes on; else the last moment that is known of it. */
-uint64_t evidence_end_ns(const json_t *evidence);
+/* Appends the journal at @path to the array @all. Returns an exit status. */
+int evidence_gather_file(const struct selection *selection, const char *path, json_t *all);
+/*
+ * Appends what the host has: the runs of the survey's devices, and the journals of ended runs that
+ * had a fault. If none is running, every ended run; if there is none, the newest incident.
+ */
+void evidence_gather(const struct selection *selection, const json_t *survey, json_t *all);
+
+static inline json_t *
+records_of(const json_t *evidence)
+{
+	return json_object_get(evidence, "records");
+}
+
 /* How the run stands, as a phrase. */
 const char *evidence_state_words(const json_t *evidence);
 /* An array of sentences on what damage has cost; it is empty for a sound journal. */

@@ -14,6 +14,7 @@
 struct moment {
 	uint64_t first_ns;
 	uint64_t span_ns;
+	bool is_age;
 };
 
 static const char *
@@ -57,7 +58,7 @@ parse_age(const char *text, uint64_t now_ns, struct moment *moment)
 	uint64_t count;
 	char *unit;
 
-	*moment = (struct moment){now_ns, 1};
+	*moment = (struct moment){now_ns, 1, true};
 	if (!isdigit((unsigned char)text[0]))
 		return strcasecmp(text, "now") == 0;
 	count = strtoull(text, &unit, 10);
@@ -128,21 +129,43 @@ parse_time(const char *option, const char *text, uint64_t now_ns, struct moment 
 	return false;
 }
 
-int
-filter_set_now(struct filter *filter, uint64_t now_ns)
+static void
+set_bound(struct filter_bound *bound, uint64_t wall_ns, bool is_age, uint64_t now_ns,
+	  uint64_t monotonic_ns)
 {
+	bound->monotonic = is_age;
+	bound->ns = is_age ? monotonic_ns - MIN(now_ns - wall_ns, monotonic_ns) : wall_ns;
+}
+
+int
+filter_set_now(struct filter *filter, uint64_t now_ns, uint64_t monotonic_ns)
+{
+	const char *since_text = filter->since.text, *until_text = filter->until.text;
 	struct moment since = {0};
 	struct moment until = {UINT64_MAX, 1};
 
-	if ((filter->since != NULL && !parse_time("--since", filter->since, now_ns, &since)) ||
-	    (filter->until != NULL && !parse_time("--until", filter->until, now_ns, &until)))
+	if ((since_text != NULL && !parse_time("--since", since_text, now_ns, &since)) ||
+	    (until_text != NULL && !parse_time("--until", until_text, now_ns, &until)))
 		return CLI_BAD_USE;
-	filter->since_ns = since.first_ns;
-	filter->until_ns = until.first_ns + (until.span_ns - 1);
-	if (filter->since_ns > filter->until_ns)
-		return cli_fail(CLI_BAD_USE, "--since %s is later than --until %s", filter->since,
-				filter->until);
+	until.first_ns += until.span_ns - 1;
+	if (since.first_ns > until.first_ns)
+		return cli_fail(CLI_BAD_USE, "--since %s is later than --until %s", since_text,
+				until_text);
+	set_bound(&filter->since, since.first_ns, since.is_age, now_ns, monotonic_ns);
+	set_bound(&filter->until, until.first_ns, until.is_age, now_ns, monotonic_ns);
 	return CLI_OK;
+}
+
+bool
+filter_is_early(const struct filter *filter, uint64_t time_ns, uint64_t monotonic_ns)
+{
+	return (filter->since.monotonic ? monotonic_ns : time_ns) < filter->since.ns;
+}
+
+bool
+filter_is_late(const struct filter *filter, uint64_t time_ns, uint64_t monotonic_ns)
+{
+	return (filter->until.monotonic ? monotonic_ns : time_ns) > filter->until.ns;
 }
 
 static unsigned int
@@ -164,7 +187,8 @@ add_kinds(struct filter *filter, const char *list)
 		if (kind_bit(list, length) == 0)
 			return cli_fail(CLI_BAD_USE,
 					"--kind: '%.*s' is none of fw, gap, qp_error, flushes, "
-					"recovery, event, health, tracer, counter, notice",
+					"recovery, event, health, tracer, counter, notice, "
+					"diagnosis, reading",
 					(int)length, list);
 		filter->kinds |= kind_bit(list, length);
 		list += length + strspn(list + length, ", ");
@@ -204,10 +228,10 @@ filter_option(struct filter *filter, int option, const char *argument)
 {
 	switch (option) {
 	case OPTION_SINCE:
-		filter->since = argument;
+		filter->since.text = argument;
 		return CLI_OK;
 	case OPTION_UNTIL:
-		filter->until = argument;
+		filter->until.text = argument;
 		return CLI_OK;
 	case OPTION_KIND:
 		return add_kinds(filter, argument);
@@ -235,8 +259,9 @@ filter_passes(const struct filter *filter, const json_t *entry)
 {
 	uint64_t time_ns = get_number(entry, "time_ns");
 
-	return time_ns >= filter->since_ns && time_ns <= filter->until_ns &&
-	       (filter->kinds == 0 || (filter->kinds & 1u << entry_kind(entry)) != 0) &&
+	return !filter_is_early(filter, time_ns, entry_monotonic_ns(entry)) &&
+	       !filter_is_late(filter, time_ns, entry_monotonic_ns(entry)) &&
+	       ((filter->kinds ?: ~(1u << RECORD_READING)) & 1u << entry_kind(entry)) != 0 &&
 	       (filter->hidden_levels & LOG_MASK(entry_level(entry))) == 0 &&
 	       (!filter->by_qpn || number_is(entry, "qpn", filter->qpn)) &&
 	       (!filter->by_queue_id || number_is(entry, "queue_id", filter->queue_id));

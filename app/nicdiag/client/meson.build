@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-tool_sources += files('application.c', 'client.c', 'entry.c', 'evidence.c', 'filter.c', 'output.c')
-tool_deps += [lib['journal']]
+tool_sources += files('entry.c', 'evidence.c', 'filter.c', 'gather.c', 'output.c', 'process.c',
+        'readings.c', 'replay.c', 'survey.c')
+tool_deps += [lib['incident'], lib['query'], lib['monitor'], lib['host']]

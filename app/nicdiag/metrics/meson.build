@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-tool_sources += files('metrics.c', 'serve.c', 'text.c')
+tool_sources += files('exposition.c', 'metrics.c', 'serve.c', 'text.c')
 tool_deps += dependency('libmicrohttpd')
 
 install_data(meson.project_source_root() / 'fleet/nicdiag-alerts.yml',

@@ -2,24 +2,21 @@
 
 /* dpdk-nicdiag metrics: exports to Prometheus. */
 
-#include <errno.h>
 #include <getopt.h>
+#include <signal.h>
 
-#include "client/entry.h"
 #include "client/output.h"
 #include "metrics.h"
 
-#define DEFAULT_ADDRESS "127.0.0.1:9847"
-
 static const char help[] =
 	"Usage: dpdk-nicdiag metrics [OPTION]...\n"
-	"Prints a running application's counters and health in Prometheus's text format, or "
-	"serves\n"
-	"them. A scrape copies the plugin's last readings, and sends no firmware "
-	"command.\n\n" APPLICATION_HELP
+	"Prints the diagnoses and readings of the daemon and the applications in Prometheus's "
+	"text\n"
+	"format, or serves them. A scrape copies their last readings, and sends no firmware\n"
+	"command.\n\n" SELECTION_HELP
 	"  -o, --output FILE   replace FILE in one step, as the textfile collector needs\n"
 	"  --world-readable    let other users, such as node_exporter's, read that file\n"
-	"  --serve             serve http://" DEFAULT_ADDRESS "/metrics until interrupted\n"
+	"  --serve             serve http://" METRICS_DEFAULT_ADDRESS "/metrics until interrupted\n"
 	"  --listen [IP:]PORT  serve there instead; on loopback unless IP is given\n"
 	"  --json              print one JSON object\n\n"
 	"With no application to ask, the only metric is nicdiag_up 0.\n"
@@ -31,37 +28,20 @@ static const char help[] =
 	"  dpdk-nicdiag metrics --file-prefix router --listen 0.0.0.0:9847\n";
 
 struct metrics {
-	struct application application;
+	struct selection selection;
 	const char *output;
 	const char *address;
 	mode_t mode;
 	bool json;
 };
 
-int
-metrics_collect(struct application *application, json_t **scrape)
+json_t *
+metrics_collect(const struct selection *selection, const json_t *previous)
 {
-	json_t *devices = json_array();
-	struct util_error error;
-	json_t *names;
-	int ret = application_devices(application, &names, &error);
+	json_t *scrape = survey_take(selection, SURVEY_FULL, previous);
 
-	for (size_t i = 0; ret == 0 && i < json_array_size(names); i++) {
-		json_t *state;
-
-		ret = application_state(application, json_string_value(json_array_get(names, i)),
-					&state, &error);
-		if (ret == 0)
-			json_array_append_new(devices, state);
-		/* One that was removed a moment ago must not take the others with it. */
-		if (ret == -EREMOTEIO &&
-		    (json_array_size(devices) > 0 || i + 1 < json_array_size(names)))
-			ret = 0;
-	}
-	json_decref(names);
-	*scrape = json_pack("{si so ss*}", "up", ret == 0, "devices", devices, "error",
-			    ret < 0 ? error.text : NULL);
-	return ret;
+	cli_json_set(scrape, "up", !has_key(scrape, "error"));
+	return scrape;
 }
 
 static int
@@ -75,7 +55,7 @@ write_scrape(const struct metrics *metrics, const json_t *scrape)
 		json_dumpf(scrape, output.file, 0);
 		fputc('\n', output.file);
 	} else {
-		metrics_write(output.file, scrape, metrics->application.file_prefix);
+		metrics_write(output.file, scrape, metrics->selection.file_prefix);
 	}
 	return output_finish(&output);
 }
@@ -84,15 +64,33 @@ write_scrape(const struct metrics *metrics, const json_t *scrape)
 static int
 export_once(struct metrics *metrics)
 {
-	json_t *scrape;
-	int ret = metrics_collect(&metrics->application, &scrape);
+	json_t *scrape = metrics_collect(&metrics->selection, NULL);
 	int status = write_scrape(metrics, scrape);
 
-	if (status == CLI_OK && ret < 0)
-		status = cli_fail(ret == -ENOTUNIQ ? CLI_BAD_USE : CLI_NOTHING, "%s",
-				  get_text(scrape, "error"));
+	if (status == CLI_OK && has_key(scrape, "error"))
+		status = cli_fail(CLI_NOTHING, "%s", get_text(scrape, "error"));
 	json_decref(scrape);
 	return status;
+}
+
+static int
+serve(const struct metrics *metrics)
+{
+	struct metrics_server *server;
+	sigset_t endings;
+	int ending;
+
+	/* Blocked before the server's thread starts, which inherits that. */
+	sigemptyset(&endings);
+	sigaddset(&endings, SIGINT);
+	sigaddset(&endings, SIGTERM);
+	sigprocmask(SIG_BLOCK, &endings, NULL);
+	server = metrics_server_start(&metrics->selection, metrics->address);
+	if (server == NULL)
+		return CLI_BAD_USE;
+	sigwait(&endings, &ending);
+	metrics_server_stop(server);
+	return CLI_OK;
 }
 
 static int
@@ -107,7 +105,7 @@ take_option(struct metrics *metrics, int option)
 		return CLI_OK;
 	case 's':
 		if (metrics->address == NULL)
-			metrics->address = DEFAULT_ADDRESS;
+			metrics->address = METRICS_DEFAULT_ADDRESS;
 		return CLI_OK;
 	case 'l':
 		metrics->address = optarg;
@@ -116,9 +114,7 @@ take_option(struct metrics *metrics, int option)
 		metrics->json = true;
 		return CLI_OK;
 	default:
-		if (!is_application_option(option))
-			return CLI_BAD_USE;
-		return application_option(&metrics->application, option, optarg);
+		return selection_option(&metrics->selection, option, optarg);
 	}
 }
 
@@ -126,7 +122,7 @@ int
 metrics_main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		APPLICATION_OPTIONS,
+		SELECTION_OPTIONS,
 		{"output", required_argument, NULL, 'o'},
 		{"world-readable", no_argument, NULL, 'w'},
 		{"serve", no_argument, NULL, 's'},
@@ -137,7 +133,6 @@ metrics_main(int argc, char **argv)
 	};
 	struct metrics metrics = {.mode = OUTPUT_PRIVATE};
 	int option;
-	int status;
 
 	while ((option = getopt_long(argc, argv, "ho:", options, NULL)) != -1) {
 		if (option == 'h') {
@@ -151,10 +146,5 @@ metrics_main(int argc, char **argv)
 		return cli_fail(CLI_BAD_USE, "metrics takes no '%s'; see --help", argv[optind]);
 	if (metrics.address != NULL && (metrics.output != NULL || metrics.json))
 		return cli_fail(CLI_BAD_USE, "--output and --json do not go with serving");
-	if (metrics.address != NULL)
-		status = metrics_serve(&metrics.application, metrics.address);
-	else
-		status = export_once(&metrics);
-	application_close(&metrics.application);
-	return status;
+	return metrics.address != NULL ? serve(&metrics) : export_once(&metrics);
 }

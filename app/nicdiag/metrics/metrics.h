@@ -3,14 +3,19 @@
 #ifndef METRICS_H
 #define METRICS_H
 
-#include "client/application.h"
+#include "client/survey.h"
 
-/* Gives {"up", "devices"}, and "error" if up is 0. Returns 0 or why it is not up. */
-int metrics_collect(struct application *application, json_t **scrape);
+#define METRICS_DEFAULT_ADDRESS "127.0.0.1:9847"
+
+/* Gives a full survey, with "up". @previous is the last one, or NULL. */
+json_t *metrics_collect(const struct selection *selection, const json_t *previous);
 /* In Prometheus's text format. @file_prefix, unless it is NULL, labels every series. */
 void metrics_write(FILE *out, const json_t *scrape, const char *file_prefix);
 
-/* Serves until a signal ends it. Returns an exit status. */
-int metrics_serve(struct application *application, const char *address);
+struct metrics_server;
+
+/* Serves from a thread of its own, and prints where. On failure it says why, and returns NULL. */
+struct metrics_server *metrics_server_start(const struct selection *selection, const char *address);
+void metrics_server_stop(struct metrics_server *server);
 
 #endif /* METRICS_H */

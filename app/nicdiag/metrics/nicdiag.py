@@ -26,6 +26,8 @@ class Socket(Protocol):
 
 def info() -> dict[str, tuple[str, str]]:
     return {
+        "diagnosis_active": ("1 for each diagnosis that holds now.", "gauge"),
+        "monitoring_stopped": ("1 if the process answers but no longer watches.", "gauge"),
         "health_verdict": ("The firmware's health; model is 1 for the software model.", "gauge"),
         "qp_errors_total": ("Queue errors, by cause.", "counter"),
         "qp_flushes_total": ("Work requests flushed from a failed or closing queue.", "counter"),
@@ -56,13 +58,18 @@ def counters(sock: Socket, vdev: str) -> Iterator[tuple[str, Any]]:
 def device_samples(sock: Socket, vdev: str) -> Iterator[Sample]:
     about = ask(sock, "info", vdev)
     health = ask(sock, "health", vdev)
-    if "error" in about or "error" in health:  # as when it has just been removed
+    verdict = ask(sock, "diagnose", vdev)
+    if any("error" in reply for reply in (about, health, verdict)):  # it has just been removed
         return
-    labels = {"vdev": vdev, "device": about["device"]}
+    labels = {"vdev": vdev, "device": about.get("device", "")}
     model = str(about["model"])
     yield "health_verdict", 1, {**labels, "verdict": health["verdict"], "model": model}
+    yield "monitoring_stopped", about["stopped"], labels
+    # Two diagnoses may differ only in their peer, and a repeated series would spoil the scrape.
+    for cause, where in {(each["cause"], each["where"]) for each in verdict["diagnoses"].values()}:
+        yield "diagnosis_active", 1, {**labels, "cause": cause, "where": where}
     for name, counter in counters(sock, vdev):
-        value = counter["value"]
+        value = int(counter["value"])
         if counter["stale"] or name == "qp_errors":
             continue
         if name in OWN_METRICS:

@@ -1,31 +1,30 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Serves the metrics over HTTP, from one thread, so that scrapes share one telemetry client. */
+/* Serves the metrics over HTTP, from one thread. */
 
 #include <errno.h>
 #include <microhttpd.h>
 #include <netdb.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "client/entry.h"
 #include "metrics.h"
 
 #define LOOPBACK "127.0.0.1"
 #define MAX_CLIENTS 256
 #define IDLE_SECONDS 10
 
-struct server {
-	struct application *application;
-	struct util_error trouble; /* said once, and not at every scrape */
+struct metrics_server {
+	struct selection selection;
+	struct MHD_Daemon *daemon;
+	json_t *last_scrape;
 	struct MHD_Connection *clients[MAX_CLIENTS]; /* the oldest first */
 	size_t client_count;
 };
 
 static void
-forget_client(struct server *server, const struct MHD_Connection *connection)
+forget_client(struct metrics_server *server, const struct MHD_Connection *connection)
 {
 	size_t kept = 0;
 
@@ -40,7 +39,7 @@ static void
 track_client(void *arg, struct MHD_Connection *connection, void **context UTIL_UNUSED,
 	     enum MHD_ConnectionNotificationCode change)
 {
-	struct server *server = arg;
+	struct metrics_server *server = arg;
 
 	if (change == MHD_CONNECTION_NOTIFY_CLOSED) {
 		forget_client(server, connection);
@@ -82,7 +81,7 @@ hint(void)
 }
 
 static struct MHD_Response *
-scrape_now(struct server *server)
+scrape_now(struct metrics_server *server)
 {
 	struct MHD_Response *response = NULL;
 	char *body = NULL;
@@ -92,13 +91,12 @@ scrape_now(struct server *server)
 
 	if (out == NULL)
 		return NULL;
-	if (metrics_collect(server->application, &scrape) < 0 &&
-	    !text_is(scrape, "error", server->trouble.text))
+	scrape = metrics_collect(&server->selection, server->last_scrape);
+	if (has_key(scrape, "error") && !has_key(server->last_scrape, "error"))
 		cli_warn("%s", get_text(scrape, "error"));
-	snprintf(server->trouble.text, sizeof(server->trouble.text), "%s",
-		 get_text(scrape, "error"));
-	metrics_write(out, scrape, server->application->file_prefix);
-	json_decref(scrape);
+	metrics_write(out, scrape, server->selection.file_prefix);
+	json_decref(server->last_scrape);
+	server->last_scrape = scrape;
 	if (fclose(out) == 0)
 		response = MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_COPY);
 	free(body);
@@ -186,31 +184,38 @@ announce(int fd)
 	fflush(stdout);
 }
 
-int
-metrics_serve(struct application *application, const char *address)
+struct metrics_server *
+metrics_server_start(const struct selection *selection, const char *address)
 {
-	struct server server = {.application = application};
 	int fd = listen_on(address);
-	struct MHD_Daemon *daemon;
-	sigset_t endings;
-	int ending;
+	struct metrics_server *server;
 
 	if (fd < 0)
-		return CLI_BAD_USE;
-	/* Blocked before the server's thread starts, which inherits that. */
-	sigemptyset(&endings);
-	sigaddset(&endings, SIGINT);
-	sigaddset(&endings, SIGTERM);
-	sigprocmask(SIG_BLOCK, &endings, NULL);
-	daemon = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer,
-				  &server, MHD_OPTION_LISTEN_SOCKET, fd,
-				  MHD_OPTION_CONNECTION_LIMIT, 2 * MAX_CLIENTS,
-				  MHD_OPTION_NOTIFY_CONNECTION, track_client, &server,
-				  MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
-	if (daemon == NULL)
-		return cli_fail(CLI_BAD_USE, "cannot start the HTTP server");
+		return NULL;
+	server = calloc(1, sizeof(*server));
+	if (server != NULL) {
+		server->selection = *selection;
+		/* The library's limit leaves room for displaced clients that it has yet to close.
+		 */
+		server->daemon = MHD_start_daemon(
+			MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer, server,
+			MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, 2 * MAX_CLIENTS,
+			MHD_OPTION_NOTIFY_CONNECTION, track_client, server,
+			MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
+	}
+	if (server == NULL || server->daemon == NULL) {
+		cli_warn("cannot start the HTTP server");
+		free(server);
+		return NULL;
+	}
 	announce(fd);
-	sigwait(&endings, &ending);
-	MHD_stop_daemon(daemon);
-	return CLI_OK;
+	return server;
+}
+
+void
+metrics_server_stop(struct metrics_server *server)
+{
+	MHD_stop_daemon(server->daemon);
+	json_decref(server->last_scrape);
+	free(server);
 }

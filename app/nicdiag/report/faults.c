@@ -8,8 +8,11 @@
 #include "html.h"
 #include "report.h"
 
-#define MAX_CARDS 24
-#define CONTEXT_LINES 5
+#define MAX_CARDS 12
+#define CARDS_WITH_CONTEXT 4
+#define LINES_BEFORE 5
+#define LINES_AFTER 3
+#define CONTEXT_LENGTH 300
 #define WORD_DIGITS 8
 #define ROW_DIGITS 32
 
@@ -43,7 +46,7 @@ static void
 write_fields(FILE *out, json_t *entry)
 {
 	static const char shown_elsewhere[] =
-		" seq kind time_ns approximate model level summary raw "
+		" seq kind time_ns monotonic_ns approximate model level summary raw "
 		"raw_masked wqe_masked "
 		"wqe meaning look_at check vendor_meaning vendor_evidence ";
 	const char *key;
@@ -86,35 +89,50 @@ write_bytes(FILE *out, const char *title, const char *hex)
 	fputs("</pre></div>\n", out);
 }
 
-/* By time, since messages reach the journal later than the errors that follow them. */
+/* Messages reach the journal late, so the first ones after an error may have come before it. */
 static void
-write_context(FILE *out, const json_t *evidence, uint64_t time_ns)
+write_context(FILE *out, const json_t *evidence, const json_t *fault)
 {
-	const json_t *before[CONTEXT_LINES];
-	size_t count = 0;
+	const json_t *lines[LINES_BEFORE + LINES_AFTER];
+	size_t count = 0, after = 0;
 	json_t *entry;
 	size_t index;
 
 	json_array_foreach(records_of(evidence), index, entry) {
-		if (entry_kind(entry) == RECORD_FW && get_number(entry, "time_ns") <= time_ns)
-			before[count++ % CONTEXT_LINES] = entry;
+		if (entry_kind(entry) != RECORD_FW)
+			continue;
+		if (get_number(entry, "seq") > get_number(fault, "seq") &&
+		    (after++ == LINES_AFTER ||
+		     entry_monotonic_ns(entry) > entry_monotonic_ns(fault) + NS_PER_SEC))
+			break;
+		lines[count++ % UTIL_DIM(lines)] = entry;
 	}
 	if (count == 0)
 		return;
-	fputs("<h4>The firmware's last messages before it</h4><pre>", out);
-	for (size_t i = count - MIN(count, CONTEXT_LINES); i < count; i++)
-		report_write_line(out, before[i % CONTEXT_LINES]);
+	fputs("<h4>The firmware's messages around it</h4><pre>", out);
+	for (size_t i = count - MIN(count, UTIL_DIM(lines)); i < count; i++)
+		report_write_line(out, lines[i % UTIL_DIM(lines)], CONTEXT_LENGTH);
 	fputs("</pre>\n", out);
 }
 
 static void
-write_card(FILE *out, const json_t *evidence, const json_t *group, const char *name_key)
+write_advice(FILE *out, const json_t *entry)
+{
+	fputs("<dl>", out);
+	report_write_pair(out, "Meaning", get_text(entry, "meaning"));
+	report_write_pair(out, "Vendor syndrome", get_text(entry, "vendor_meaning"));
+	report_write_pair(out, "Evidence for that", get_text(entry, "vendor_evidence"));
+	fputs("</dl>\n", out);
+}
+
+static void
+write_card(FILE *out, const json_t *group, const char *name_key)
 {
 	json_t *first = json_object_get(group, "first");
 	uint64_t count = get_number(group, "count");
 	char when[TIME_TEXT_SIZE];
 
-	fputs("<article><h3>", out);
+	fputs("<h3>", out);
 	html_text(out, "%s ", get_text(first, name_key));
 	format_time(get_number(first, "time_ns"), when);
 	if (count > 1)
@@ -122,7 +140,7 @@ write_card(FILE *out, const json_t *evidence, const json_t *group, const char *n
 	else
 		html_element(out, "small", "at %s", when);
 	fputs("</h3>\n", out);
-	report_write_advice(out, first);
+	write_advice(out, first);
 	write_fields(out, first);
 	fputs("<div class=\"bytes\">", out);
 	write_bytes(out, "Raw bytes", hex_of(first, "raw", "raw_masked"));
@@ -132,8 +150,6 @@ write_card(FILE *out, const json_t *evidence, const json_t *group, const char *n
 		fputs("<p><small>xx is a byte that may be the packet's, and is left out. "
 		      "--packet-bytes keeps them.</small></p>",
 		      out);
-	write_context(out, evidence, get_number(first, "time_ns"));
-	fputs("</article>\n", out);
 }
 
 static void
@@ -141,10 +157,17 @@ write_cards(FILE *out, const json_t *evidence, const json_t *groups, const char 
 {
 	size_t count = json_array_size(groups);
 
-	for (size_t i = 0; i < MIN(count, MAX_CARDS); i++)
-		write_card(out, evidence, json_array_get(groups, i), name_key);
+	for (size_t i = 0; i < MIN(count, MAX_CARDS); i++) {
+		const json_t *group = json_array_get(groups, i);
+
+		fputs("<article>", out);
+		write_card(out, group, name_key);
+		if (i < CARDS_WITH_CONTEXT)
+			write_context(out, evidence, json_object_get(group, "first"));
+		fputs("</article>\n", out);
+	}
 	if (count > MAX_CARDS)
-		html_element(out, "p", "%zu more sorts are only listed.", count - MAX_CARDS);
+		html_element(out, "p", "Further sorts are only listed.");
 }
 
 static void
@@ -153,12 +176,12 @@ write_all(FILE *out, const json_t *evidence, enum record_kind kind)
 	json_t *entry;
 	size_t index;
 
-	fputs("<details><summary>Every record, with its raw bytes</summary><pre class=\"long\">",
+	fputs("<details><summary>The records, with their raw bytes</summary><pre class=\"long\">",
 	      out);
 	json_array_foreach(records_of(evidence), index, entry) {
 		if (entry_kind(entry) != kind)
 			continue;
-		report_write_line(out, entry);
+		report_write_line(out, entry, INT_MAX);
 		if (has_key(entry, "raw"))
 			html_text(out, "  raw %s\n", hex_of(entry, "raw", "raw_masked"));
 		if (has_key(entry, "wqe"))
@@ -186,7 +209,7 @@ report_write_health(FILE *out, const json_t *evidence)
 	const json_t *groups = json_object_get(evidence, "health_groups");
 
 	html_element(out, "p", "Last known verdict: %s.",
-		     get_text(json_object_get(evidence, "verdict"), "last_health"));
+		     get_text(verdict_of(evidence), "last_health"));
 	write_cards(out, evidence, groups, "verdict");
 	if (json_array_size(groups) > 0)
 		write_all(out, evidence, RECORD_HEALTH);

@@ -1,82 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The page: no script, and nothing loaded from outside, which its own policy also forbids. */
+/* The page: for each device, the verdict and then the evidence. */
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <syslog.h>
 
+#include "client/readings.h"
 #include "html.h"
 #include "report.h"
 
 #define OPEN_TIMELINE_ROWS 25
 
-static const char head[] =
-	"<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-	"<meta http-equiv=\"Content-Security-Policy\" "
-	"content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-	"<style>\n"
-	":root{color-scheme:light dark;--page:#fff;--ink:#1b1f24;--dim:#5c6570;--line:#d9dee4;"
-	"--shade:#f5f7f9;--fault:#c4232b;--warning:#a86400;--clear:#1a7a3c;--plain:#2f66b0}\n"
-	"@media screen and (prefers-color-scheme:dark){:root{--page:#14171b;--ink:#e4e8ec;"
-	"--dim:#9aa4af;--line:#333a42;--shade:#1c2026;--fault:#ff7b7b;--warning:#e8b04a;"
-	"--clear:#5cc883;--plain:#79aef5}}\n"
-	".fault{--tone:var(--fault)}.warning,.unknown{--tone:var(--warning)}"
-	".clear{--tone:var(--clear)}.plain{--tone:var(--plain)}.quiet{--tone:var(--dim)}\n"
-	"body{max-width:1130px;margin:0 auto;padding:24px;background:var(--page);color:var(--ink);"
-	"font:15px/1.5 system-ui,sans-serif;overflow-wrap:anywhere}\n"
-	"h1{margin:0 0 4px;font-size:26px;line-height:1.25;color:var(--tone)}\n"
-	"h2{margin:36px 0 12px;padding-bottom:4px;font-size:19px;border-bottom:1px solid "
-	"var(--line)}\n"
-	"h3{margin:0;font-size:16px}h4{margin:12px 0 4px;font-size:13px;color:var(--dim)}\n"
-	"p{margin:4px 0}a{color:var(--plain)}nav{margin-top:14px}nav a{margin-right:18px}\n"
-	"small,dt,th,figcaption,footer,.dim,pre "
-	"i{color:var(--dim);font-weight:400;font-style:normal}\n"
-	"small,figcaption,footer,table{font-size:13px}footer{margin-top:36px}\n"
-	"#model{padding:6px 12px;margin:8px 0;border:2px dashed var(--warning);font-weight:600}\n"
-	"#verdict{margin-top:12px;padding:16px 20px;background:var(--shade);"
-	"border-left:6px solid var(--tone)}\n"
-	"#verdict h3{margin-top:14px;font-size:15px}#verdict h3 b{color:var(--tone)}\n"
-	"#verdict p::first-letter,li::first-letter{text-transform:uppercase}\n"
-	"#verdict ul{margin:2px 0;padding-left:20px}\n"
-	"dl{display:grid;grid-template-columns:max-content 1fr;gap:1px 16px;margin:4px "
-	"0}dd{margin:0}\n"
-	".fields{grid-template-columns:repeat(auto-fill,minmax(165px,1fr));gap:6px 16px;"
-	"margin-top:12px;font-size:13px}\n"
-	".fields dd,pre,.number,time{font-family:ui-monospace,monospace}\n"
-	"article{margin:12px 0;padding:14px 18px;border:1px solid var(--line);border-radius:6px}\n"
-	".bytes{display:flex;flex-wrap:wrap;gap:0 24px}\n"
-	"pre{margin:0;padding:8px "
-	"10px;background:var(--shade);font-size:12.5px;white-space:pre-wrap}\n"
-	"@media screen{.long{max-height:34em;overflow:auto}}\n"
-	"summary{margin:8px 0;cursor:pointer;color:var(--plain)}\n"
-	"table{width:100%;border-collapse:collapse}\n"
-	"td,th{padding:3px 14px 3px 0;text-align:left;vertical-align:top;"
-	"border-bottom:1px solid var(--line)}\n"
-	"time,.number,.key{white-space:nowrap}.number{text-align:right}.key{color:var(--tone)}\n"
-	"figure{margin:0 0 16px}svg text{font-size:12px;fill:currentColor}"
-	"svg path{stroke:var(--line)}svg rect{fill:var(--tone)}\n"
-	"</style>\n";
-
-static void
-write_pair(FILE *out, const char *label, const char *value)
+void
+report_write_pair(FILE *out, const char *label, const char *value)
 {
 	if (*value == '\0')
 		return;
 	html_element(out, "dt", "%s", label);
 	html_element(out, "dd", "%s", value);
-}
-
-void
-report_write_advice(FILE *out, const json_t *object)
-{
-	fputs("<dl>", out);
-	write_pair(out, "Meaning", get_text(object, "meaning"));
-	write_pair(out, "Look at", get_text(object, "look_at"));
-	write_pair(out, "Check", get_text(object, "check"));
-	write_pair(out, "Vendor syndrome", get_text(object, "vendor_meaning"));
-	write_pair(out, "Evidence for that", get_text(object, "vendor_evidence"));
-	fputs("</dl>\n", out);
 }
 
 static void
@@ -89,85 +31,130 @@ write_time(FILE *out, const char *tag, const json_t *entry)
 }
 
 void
-report_write_line(FILE *out, const json_t *entry)
+report_write_line(FILE *out, const json_t *entry, int length)
 {
 	char text[ENTRY_TEXT_SIZE];
 
 	write_time(out, "i", entry);
 	if (has_key(entry, "timestamp"))
 		html_element(out, "i", " [0x%" PRIx64 "]", get_number(entry, "timestamp"));
-	html_text(out, " %s\n", entry_text(entry, text));
+	html_text(out, " %.*s\n", length, entry_text(entry, text));
 }
 
 static void
-write_findings(FILE *out, const json_t *findings)
+write_finding(FILE *out, const json_t *finding)
 {
-	json_t *finding;
-	size_t index;
+	uint64_t others = get_number(finding, "count") - has_key(finding, "count");
 
-	json_array_foreach(findings, index, finding) {
-		/* The first is the headline, and the only one that gets all of its advice here. */
-		if (index == 0) {
-			html_element(out, "p class=\"dim\"", "%s", get_text(finding, "detail"));
-			report_write_advice(out, finding);
-			continue;
-		}
-		fputs(text_is(finding, "level", "fault") ? "<h3 class=\"fault\">"
-							 : "<h3 class=\"warning\">",
-		      out);
-		html_element(out, "b", "%s ", get_text(finding, "title"));
-		html_element(out, "small", "%s", get_text(finding, "detail"));
-		fputs("</h3>", out);
-		if (has_key(finding, "check"))
-			html_element(out, "p", "%s. Check: %s.", get_text(finding, "meaning"),
-				     get_text(finding, "check"));
-	}
+	fputs("<p class=\"dim\">", out);
+	html_text(out, "%s", get_text(finding, "detail"));
+	if (others > 0)
+		html_text(out, " It happened %" PRIu64 " other time%s.", others, plural(others));
+	fputs("</p><dl>", out);
+	report_write_pair(out, "Evidence", get_text(finding, "meaning"));
+	report_write_pair(out, "It led to", get_text(finding, "effects"));
+	report_write_pair(out, "Confidence", get_text(finding, "confidence"));
+	report_write_pair(out, "Where to act", get_text(finding, "look_at"));
+	fputs("<dt>What to do</dt><dd>", out);
+	html_element(out, "b", "%s", get_text(finding, "check"));
+	fputs("</dd></dl>\n", out);
 }
 
 static void
 write_verdict(FILE *out, const json_t *evidence)
 {
-	const json_t *verdict = json_object_get(evidence, "verdict");
-	const json_t *limits = json_object_get(verdict, "limits");
-	json_t *limit;
+	const json_t *verdict = verdict_of(evidence);
+	json_t *finding;
 	size_t index;
 
-	fputs("<section id=\"verdict\" class=\"", out);
+	fputs("<div class=\"verdict ", out);
 	html_text(out, "%s", get_text(verdict, "level"));
 	fputs("\">", out);
 	html_element(out, "h1", "%s", get_text(verdict, "headline"));
-	write_findings(out, json_object_get(verdict, "findings"));
-	fputs("<h4>About this evidence</h4><ul>", out);
+	json_array_foreach(json_object_get(verdict, "findings"), index, finding) {
+		if (index > 0) {
+			fputs(text_is(finding, "level", "fault") ? "<h3 class=\"fault\">"
+								 : "<h3 class=\"warning\">",
+			      out);
+			html_element(out, "b", "%s", get_text(finding, "title"));
+			fputs("</h3>", out);
+		}
+		write_finding(out, finding);
+	}
+	fputs("</div>\n", out);
+	/* report_plot() has escaped what it holds. */
+	fputs(get_text(evidence, "plot"), out);
+}
+
+static void
+write_limits(FILE *out, const json_t *evidence)
+{
+	json_t *limit;
+	size_t index;
+
+	fputs("<ul>", out);
 	html_element(out, "li", "state of the run: %s", evidence_state_words(evidence));
-	json_array_foreach(limits, index, limit)
+	json_array_foreach(json_object_get(verdict_of(evidence), "limits"), index, limit)
 		html_element(out, "li", "%s", json_string_value(limit));
-	fputs("</ul></section>\n", out);
+	fputs("</ul>\n", out);
+}
+
+static void
+write_reading(FILE *out, const json_t *evidence, const char *label,
+	      void (*describe)(const json_t *, FILE *))
+{
+	char *text = readings_text(evidence, describe);
+
+	report_write_pair(out, label, text);
+	free(text);
 }
 
 static void
 write_versions(FILE *out, const json_t *evidence)
 {
+	/* Each is a key of the info, or else a fact. */
 	static const char *const rows[][2] = {
-		{"Device", "device"},		{"PCI address", "pci"},
-		{"Driver", "driver"},		{"Firmware", "fw_ver"},
-		{"Linux", "kernel_version"},	{"DPDK", "dpdk_version"},
-		{"nicdiag", "nicdiag_version"}, {"Virtual device", "name"},
-		{"Tracer", "tracer"},		{"Journal", "journal"},
+		{"Host", "host"},
+		{"Application", "application"},
+		{"Device", "device"},
+		{"PCI address", "pci"},
+		{"Netdev", "netdev"},
+		{"Card", "product_name"},
+		{"Part number", "part_number"},
+		{"Serial number", "serial_number"},
+		{"PSID", "psid"},
+		{"Firmware", "fw_ver"},
+		{"Driver", "driver"},
+		{"Linux", "kernel_version"},
+		{"DPDK", "dpdk_version"},
+		{"Port's arguments", "port_arguments"},
+		{"nicdiag", "nicdiag_version"},
+		{"Virtual device", "name"},
+		{"Device arguments", "device_arguments"},
+		{"Tracer", "tracer"},
+		{"Journal", "journal"},
+		{"PCIe path", "pcie_path"},
+		{"FEC", "fec"},
 	};
-	const json_t *info = json_object_get(evidence, "info");
+	const json_t *info = info_of(evidence);
 	char started[TIME_TEXT_SIZE];
 	char end[TIME_TEXT_SIZE];
 
 	fputs("<dl>", out);
 	for (size_t i = 0; i < UTIL_DIM(rows); i++)
-		write_pair(out, rows[i][0], get_text(info, rows[i][1]));
+		report_write_pair(out, rows[i][0],
+				  has_key(info, rows[i][1]) ? get_text(info, rows[i][1])
+							    : state_fact(evidence, rows[i][1]));
+	write_reading(out, evidence, "Link", readings_describe_link);
+	write_reading(out, evidence, "Module", readings_describe_module);
+	write_reading(out, evidence, "Slot", readings_describe_slot);
 	if (has_key(info, "started_ns")) {
 		fputs("<dt>Run</dt>", out);
 		html_element(out, "dd", "process %" PRIu64 ", from %s to %s%s",
 			     get_number(info, "pid"),
 			     format_time(get_number(info, "started_ns"), started),
 			     has_key(evidence, "closed_ns") ? "" : "at least ",
-			     format_time(evidence_end_ns(evidence), end));
+			     format_time(get_number(evidence, "end_ns"), end));
 	}
 	fputs("</dl>\n", out);
 }
@@ -187,10 +174,10 @@ write_timeline(FILE *out, const json_t *evidence)
 	json_t *entry;
 	size_t index;
 
-	report_write_plot(out, evidence);
 	fputs("<table>\n", out);
 	json_array_foreach(records_of(evidence), index, entry) {
-		if (entry_kind(entry) == RECORD_FW || entry_kind(entry) == RECORD_COUNTER)
+		if (entry_kind(entry) == RECORD_FW || entry_kind(entry) == RECORD_COUNTER ||
+		    entry_kind(entry) == RECORD_READING)
 			continue;
 		if (rows++ == OPEN_TIMELINE_ROWS)
 			fputs("</table><details><summary>Later records</summary><table>\n", out);
@@ -216,6 +203,10 @@ write_counter_table(FILE *out, json_t *counters, bool with_rise)
 		"class=\"number\">Value</th><th>Meaning</th></tr>\n",
 		with_rise ? "<th class=\"number\">Rise</th>" : "");
 	json_object_foreach(counters, name, counter) {
+		bool gauge = text_is(counter, "type", "gauge");
+
+		if (!with_rise && get_number(counter, "value") == 0)
+			continue;
 		fputs("<tr>", out);
 		html_element(out,
 			     has_key(counter, "check") ? "td class=\"key warning\""
@@ -224,9 +215,10 @@ write_counter_table(FILE *out, json_t *counters, bool with_rise)
 		if (with_rise)
 			html_element(out, "td class=\"number\"", "+%" PRIu64,
 				     get_number(counter, "rise"));
-		html_element(out, "td class=\"number\"", "%" PRIu64 "%s",
-			     get_number(counter, "value"),
-			     get_number(counter, "stale") ? " (stale)" : "");
+		html_element(out, "td class=\"number\"",
+			     gauge ? "%" PRId64 " %s%s" : "%" PRIu64 " %s%s",
+			     get_number(counter, "value"), get_text(counter, "unit"),
+			     get_number(counter, "stale") ? "(stale)" : "");
 		html_element(out, "td", "%s%s%s", get_text(counter, "meaning"),
 			     has_key(counter, "check") ? ". Check: " : "",
 			     get_text(counter, "check"));
@@ -244,8 +236,9 @@ write_counters(FILE *out, const json_t *evidence)
 		write_counter_table(out, totals, true);
 	else
 		fputs("<p>No counter of the device was seen to move.</p>\n", out);
-	if (has_key(evidence, "counters")) {
-		fputs("<details><summary>Every counter, as it is now</summary>", out);
+	if (json_object_size(json_object_get(evidence, "counters")) > 0) {
+		fputs("<details><summary>The last value of every reading that is not 0</summary>",
+		      out);
 		write_counter_table(out, json_object_get(evidence, "counters"), false);
 		fputs("</details>\n", out);
 	}
@@ -272,7 +265,7 @@ write_messages(FILE *out, const json_t *evidence)
 	fputs("<pre class=\"long\">", out);
 	json_array_foreach(records_of(evidence), index, entry) {
 		if (entry_kind(entry) == RECORD_FW || entry_kind(entry) == RECORD_GAP)
-			report_write_line(out, entry);
+			report_write_line(out, entry, INT_MAX);
 	}
 	fputs("</pre>\n", out);
 }
@@ -282,7 +275,8 @@ static const struct section {
 	const char *title;
 	void (*write)(FILE *out, const json_t *evidence);
 } sections[] = {
-	{"versions", "Versions", write_versions},
+	{"versions", "Card, host and versions", write_versions},
+	{"limits", "What this evidence lacks", write_limits},
 	{"timeline", "Timeline", write_timeline},
 	{"errors", "Queue errors", report_write_errors},
 	{"health", "Firmware health", report_write_health},
@@ -291,41 +285,77 @@ static const struct section {
 };
 
 static void
-write_top(FILE *out, const json_t *evidence)
+write_device(FILE *out, const json_t *evidence, size_t number)
 {
-	const json_t *info = json_object_get(evidence, "info");
-	json_t *title = device_title(info);
+	json_t *title = device_title(info_of(evidence));
+	char suffix[TIME_TEXT_SIZE] = "";
 
-	fputs(head, out);
-	html_element(out, "title", "%s: %s",
-		     get_text(json_object_get(evidence, "verdict"), "headline"),
-		     json_string_value(title));
-	fputs("</head><body>\n", out);
+	if (number > 0)
+		snprintf(suffix, sizeof(suffix), "-%zu", number);
+	fprintf(out, "<section id=\"verdict%s\"%s>", suffix, number > 0 ? " class=\"device\"" : "");
 	html_element(out, "p class=\"dim\"", "nicdiag report on %s. Times are UTC.",
 		     json_string_value(title));
 	json_decref(title);
-	if (get_number(info, "model") != 0)
-		fputs("<p id=\"model\">This is the software model. Nothing here happened on "
+	if (get_number(info_of(evidence), "model") != 0)
+		fputs("<p class=\"model\">This is the software model. Nothing here happened on "
 		      "hardware.</p>\n",
 		      out);
-}
-
-void
-report_write_page(FILE *out, const json_t *evidence)
-{
-	char now[TIME_TEXT_SIZE];
-
-	write_top(out, evidence);
 	write_verdict(out, evidence);
-	fputs("<nav>", out);
+	fputs("</section><nav>", out);
 	for (size_t i = 0; i < UTIL_DIM(sections); i++)
-		fprintf(out, "<a href=\"#%s\">%s</a> ", sections[i].id, sections[i].title);
+		fprintf(out, "<a href=\"#%s%s\">%s</a> ", sections[i].id, suffix,
+			sections[i].title);
 	fputs("</nav>\n", out);
 	for (size_t i = 0; i < UTIL_DIM(sections); i++) {
-		fprintf(out, "<section id=\"%s\"><h2>%s</h2>\n", sections[i].id, sections[i].title);
+		fprintf(out, "<section id=\"%s%s\"><h2>%s</h2>\n", sections[i].id, suffix,
+			sections[i].title);
 		sections[i].write(out, evidence);
 		fputs("</section>\n", out);
 	}
+}
+
+static void
+write_overview(FILE *out, const json_t *all)
+{
+	char watcher[LABEL_SIZE];
+	json_t *evidence;
+	size_t index;
+
+	html_element(out, "h2", "Host %s, the worst first",
+		     state_fact(json_array_get(all, 0), "host"));
+	fputs("<table><tr><th>Device</th><th>Watched by</th><th>Verdict</th></tr>\n", out);
+	json_array_foreach(all, index, evidence) {
+		fprintf(out, "<tr><td class=\"key\"><a href=\"#verdict-%zu\">", index + 1);
+		html_text(out, "%s", get_text(info_of(evidence), "device"));
+		fputs("</a></td>", out);
+		html_element(out, "td", "%s",
+			     has_key(evidence, "sampled") ? "nobody; a brief sample"
+							  : state_watcher(evidence, watcher));
+		fputs("<td style=\"color:var(--tone)\" class=\"", out);
+		html_text(out, "%s", get_text(verdict_of(evidence), "level"));
+		fputs("\">", out);
+		html_text(out, "%s", get_text(verdict_of(evidence), "headline"));
+		fputs("</td></tr>\n", out);
+	}
+	fputs("</table>\n", out);
+}
+
+void
+report_write_page(FILE *out, const json_t *all)
+{
+	json_t *evidence = json_array_get(all, 0);
+	bool several = json_array_size(all) > 1;
+	char now[TIME_TEXT_SIZE];
+	size_t index;
+
+	report_write_style(out);
+	html_element(out, "title", "%s: %s", get_text(info_of(evidence), "device"),
+		     get_text(verdict_of(evidence), "headline"));
+	fputs("</head><body>\n", out);
+	if (several)
+		write_overview(out, all);
+	json_array_foreach(all, index, evidence)
+		write_device(out, evidence, several ? index + 1 : 0);
 	html_element(out, "footer",
 		     "Written by dpdk-nicdiag " NICDIAG_VERSION
 		     " at %.19s. A ~ marks a time as approximate.",

@@ -8,6 +8,8 @@
 
 #include "report.h"
 
+#define MAX_GROUPS 24
+
 static void
 increase(json_t *object, const char *key, uint64_t amount)
 {
@@ -86,8 +88,10 @@ set_list(json_t *evidence, const char *name, json_t *groups)
 	const char *key;
 	json_t *group;
 
-	json_object_foreach(groups, key, group)
-		json_array_append(list, group);
+	json_object_foreach(groups, key, group) {
+		if (json_array_size(list) < MAX_GROUPS)
+			json_array_append(list, group);
+	}
 	json_decref(groups);
 	json_object_set_new(evidence, name, list);
 }
@@ -134,7 +138,7 @@ report_summarise(json_t *evidence)
 		else if (kind == RECORD_NOTICE && entry_level(entry) <= LOG_WARNING)
 			count_in(warnings, get_text(entry, "summary"), entry);
 	}
-	if (json_object_size(health) == 0)
+	if (json_object_size(health) == 0 && !has_key(evidence, "period"))
 		add_health(health, json_object_get(evidence, "health"));
 	json_object_set_new(evidence, "record_counts", counts);
 	json_object_set_new(evidence, "counter_totals", counters);

@@ -1,234 +1,196 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Says what the evidence shows, worst and earliest first, and what it cannot show. */
+/* Puts the diagnoses into the report's words, and says what the evidence cannot show. */
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <syslog.h>
 
+#include "client/readings.h"
 #include "report.h"
 
-#define MAX_FINDINGS 8
+#define MAX_FINDINGS 12
 
-struct judgement {
-	const json_t *evidence;
-	json_t *findings;
-	json_t *limits;
-	size_t left_out;
-};
-
-static bool
-comes_before(const json_t *finding, const json_t *other)
+static json_t *
+when_words(const json_t *diagnosis, const json_t *evidence)
 {
-	bool fault = text_is(finding, "level", "fault");
+	char since[TIME_TEXT_SIZE], last[TIME_TEXT_SIZE];
 
-	if (fault != text_is(other, "level", "fault"))
-		return fault;
-	return get_number(finding, "time_ns") < get_number(other, "time_ns");
+	if (!has_key(diagnosis, "since_ns"))
+		return json_string("Seen in the totals since the host started.");
+	format_time(get_number(diagnosis, "since_ns"), since);
+	if (get_number(diagnosis, "active") != 0)
+		return json_sprintf("Since %s, and still active%s.", since,
+				    text_is(evidence, "state", "live") ? "" : " at the end");
+	return json_sprintf(
+		"From %s to %s; it has ended.", since,
+		format_time(get_number(diagnosis, "last_ns") ?: get_number(diagnosis, "time_ns"),
+			    last));
 }
 
-/* Takes over @title and @detail. @source gives the advice, if it has any. */
-static void
-add_finding(struct judgement *judgement, bool fault, uint64_t time_ns, json_t *title,
-	    json_t *detail, const json_t *source)
+static json_t *
+finding_of(const json_t *diagnosis, const json_t *evidence)
 {
 	json_t *finding = json_pack(
-		"{ss so so sO* sO* sO*}", "level", fault ? "fault" : "warning", "title", title,
-		"detail", detail, "meaning", json_object_get(source, "meaning"), "look_at",
-		json_object_get(source, "look_at"), "check", json_object_get(source, "check"));
-	size_t place = json_array_size(judgement->findings);
+		"{ss so so ss ss ss ss ss ss}", "level",
+		entry_level(diagnosis) <= LOG_ERR ? "fault" : "warning", "title",
+		json_sprintf("%s: %s", get_text(diagnosis, "cause"),
+			     get_text(diagnosis, "summary")),
+		"detail", when_words(diagnosis, evidence), "cause", get_text(diagnosis, "cause"),
+		"confidence", get_text(diagnosis, "confidence"), "meaning",
+		get_text(diagnosis, "evidence"), "effects", get_text(diagnosis, "effects"),
+		"look_at", get_text(diagnosis, "where"), "check", get_text(diagnosis, "action"));
 
-	cli_json_set(finding, "time_ns", time_ns);
-	while (place > 0 && comes_before(finding, json_array_get(judgement->findings, place - 1)))
-		place--;
-	json_array_insert_new(judgement->findings, place, finding);
-	if (json_array_remove(judgement->findings, MAX_FINDINGS) == 0)
-		judgement->left_out++;
+	cli_json_set(finding, "time_ns", get_number(diagnosis, "since_ns"));
+	cli_json_set(finding, "count", 1);
+	return finding;
 }
 
-static json_t *
-when_words(const json_t *group)
-{
-	uint64_t count = get_number(group, "count");
-	char first[TIME_TEXT_SIZE];
-	char last[TIME_TEXT_SIZE];
-
-	format_time(get_number(json_object_get(group, "first"), "time_ns"), first);
-	if (count == 1)
-		return json_sprintf("At %s.", first);
-	return json_sprintf("%" PRIu64 " records, from %s to %s.", count, first,
-			    format_time(get_number(group, "last_ns"), last));
-}
-
-static json_t *
-error_title(const json_t *error)
-{
-	const char *type = has_key(error, "queue_type") ? get_text(error, "queue_type") : "queue";
-	char queue[RECORD_NAME_SIZE] = "";
-
-	if (has_key(error, "qpn"))
-		snprintf(queue, sizeof(queue), " on %.16s 0x%" PRIx64, type,
-			 get_number(error, "qpn"));
-	if (entry_is_flush(error))
-		return json_sprintf("Work was flushed%s, with no cause seen", queue);
-	return json_sprintf("Queue error %s%s", get_text(error, "cause"), queue);
-}
-
-static json_t *
-health_title(const json_t *health)
-{
-	if (text_is(health, "verdict", fault_verdict_name(FAULT_HEALTH_SYNDROME)))
-		return json_sprintf("Firmware fault %s (syndrome 0x%02" PRIx64 ")",
-				    get_text(health, "synd_name"), get_number(health, "synd"));
-	return json_sprintf("Firmware health: %s", get_text(health, "verdict"));
-}
-
-static json_t *
-warning_title(const json_t *entry)
-{
-	if (entry_kind(entry) == RECORD_EVENT)
-		return json_sprintf("Device event %s", get_text(entry, "event"));
-	return json_string(get_text(entry, "summary"));
-}
-
+/* A fault that comes and goes is one finding, and leaves room for the others. */
 static void
-judge_groups(struct judgement *judgement, const char *name, json_t *(*title)(const json_t *first))
+add_finding(json_t *findings, json_t *finding)
 {
-	json_t *group;
+	json_t *known;
 	size_t index;
 
-	json_array_foreach(json_object_get(judgement->evidence, name), index, group) {
-		const json_t *first = json_object_get(group, "first");
-		/* The present health has no level, and a notice is about nicdiag itself. */
-		bool fault = !has_key(first, "kind") ||
-			     (entry_level(first) <= LOG_ERR && entry_kind(first) != RECORD_NOTICE);
-
-		add_finding(judgement, fault, get_number(first, "time_ns"), title(first),
-			    when_words(group), first);
+	json_array_foreach(findings, index, known) {
+		if (text_is(known, "cause", get_text(finding, "cause")) &&
+		    text_is(known, "look_at", get_text(finding, "look_at"))) {
+			cli_json_set(known, "count", get_number(known, "count") + 1);
+			json_decref(finding);
+			return;
+		}
 	}
+	json_array_append_new(findings, finding);
 }
 
-/* One error moves several counters, so the first to rise stands for all. */
+/* After a crash and a restart, this is what the reader has come for. */
 static void
-judge_counters(struct judgement *judgement)
+add_last_incident(json_t *findings, const json_t *evidence)
 {
-	json_t *totals = json_object_get(judgement->evidence, "counter_totals");
-	const char *earliest = NULL;
+	const json_t *facts = json_object_get(info_of(evidence), "facts");
+	uint64_t time_ns = get_number(facts, "last_incident_time_ns");
 	char when[TIME_TEXT_SIZE];
-	size_t others = 0;
-	const char *name;
-	json_t *total;
+	size_t place = 0;
+	json_t *finding;
 
-	json_object_foreach(totals, name, total) {
-		if (has_key(total, "check") && earliest == NULL)
-			earliest = name;
-		else if (has_key(total, "check"))
-			others++;
-	}
-	if (earliest == NULL)
+	if (!has_key(facts, "last_run_had_incident"))
 		return;
-	total = json_object_get(totals, earliest);
-	format_time(get_number(total, "first_ns"), when);
-	add_finding(
-		judgement, false, get_number(total, "first_ns"),
-		json_sprintf("Counter %s rose by %" PRIu64, earliest, get_number(total, "rise")),
-		others == 0 ? json_sprintf("From %s.", when)
-			    : json_sprintf("From %s; then %zu more error counter%s.", when, others,
-					   plural(others)),
-		total);
-}
-
-static const json_t *
-last_of_kind(const json_t *evidence, enum record_kind kind)
-{
-	for (size_t i = json_array_size(records_of(evidence)); i > 0; i--)
-		if (entry_kind(json_array_get(records_of(evidence), i - 1)) == kind)
-			return json_array_get(records_of(evidence), i - 1);
-	return NULL;
+	finding = json_pack(
+		"{ss so so so}", "level", "fault", "title",
+		json_sprintf("The last run had an incident: %s: %s",
+			     get_text(facts, "last_incident_cause"),
+			     get_text(facts, "last_incident_summary")),
+		"detail", json_sprintf("At %s.", format_time(time_ns, when)), "check",
+		json_sprintf("Its evidence is not in this report. Run: dpdk-nicdiag report %s",
+			     get_text(facts, "last_incident")));
+	cli_json_set(finding, "time_ns", time_ns);
+	while (text_is(json_array_get(findings, place), "level", "fault"))
+		place++;
+	json_array_insert_new(findings, place, finding);
 }
 
 static void
-add_limit(struct judgement *judgement, json_t *sentence)
+note_count(json_t *limits, const char *before, uint64_t count, const char *noun, const char *after)
 {
-	json_array_append_new(judgement->limits, sentence);
+	if (count != 0)
+		json_array_append_new(limits, json_sprintf("%s%" PRIu64 " %s%s%s", before, count,
+							   noun, plural(count), after));
 }
 
 static void
-note_losses(struct judgement *judgement)
+note_losses(json_t *limits, const json_t *evidence)
 {
-	const json_t *evidence = judgement->evidence;
-	uint64_t gaps = get_number(json_object_get(evidence, "record_counts"), "gap");
-	uint64_t overwritten = get_number(evidence, "overwritten");
 	json_t *path;
 	size_t index;
 
 	json_array_foreach(json_object_get(evidence, "earlier_crashes"), index, path)
-		add_limit(
-			judgement,
-			json_sprintf("an earlier run never closed, and is not covered here: see %s",
+		json_array_append_new(
+			limits,
+			json_sprintf("an earlier run had a fault, and is not covered here: see %s",
 				     json_string_value(path)));
-	if (overwritten != 0)
-		add_limit(judgement,
-			  json_sprintf("%" PRIu64 " older record%s had been overwritten, so the "
-				       "earliest shown of a kind may not be its first",
-				       overwritten, plural(overwritten)));
-	if (gaps != 0)
-		add_limit(judgement, json_sprintf("the timeline has %" PRIu64
-						  " gap%s, where something was dropped",
-						  gaps, plural(gaps)));
-	if (judgement->left_out != 0)
-		add_limit(judgement,
-			  json_sprintf("the sections below hold %zu more finding%s",
-				       judgement->left_out, plural(judgement->left_out)));
+	if (*state_fact(evidence, "last_incident") != '\0' &&
+	    *state_fact(evidence, "last_run_had_incident") == '\0')
+		json_array_append_new(limits, json_sprintf("an earlier run had an incident: see %s",
+							   state_fact(evidence, "last_incident")));
+	if (has_key(evidence, "period"))
+		json_array_append_new(limits, json_sprintf("only a part of the run is covered: %s",
+							   get_text(evidence, "period")));
+	note_count(limits, "", get_number(evidence, "overwritten"), "older record",
+		   " had been overwritten");
+	note_count(limits, "the timeline has ",
+		   get_number(json_object_get(evidence, "record_counts"), "gap"), "gap",
+		   ", where something was dropped");
+	note_count(limits, "to stay small, the report counts but does not list ",
+		   get_number(evidence, "records_left_out"), "record",
+		   "; --since and --until choose others, and dpdk-nicdiag show prints all");
 }
 
 static void
-note_blind_spots(struct judgement *judgement, const json_t *health)
+note_blind_spots(json_t *limits, const json_t *evidence)
 {
-	json_t *sources = json_object_get(json_object_get(judgement->evidence, "info"), "sources");
-	const json_t *tracer = last_of_kind(judgement->evidence, RECORD_TRACER);
+	json_t *unseen = unseen_by_reason(evidence);
+	const json_t *tracer = NULL;
 	const char *name;
-	json_t *state;
+	json_t *value;
+	size_t index;
 
-	if (health == NULL || text_is(health, "verdict", fault_verdict_name(FAULT_HEALTH_UNKNOWN)))
-		add_limit(judgement, json_string("the firmware's health is not known"));
-	if (tracer != NULL && entry_level(tracer) <= LOG_NOTICE)
-		add_limit(judgement, json_sprintf("firmware messages were not being received: %s",
-						  get_text(tracer, "summary")));
-	json_object_foreach(sources, name, state) {
-		if (!text_is(sources, name, "ok"))
-			add_limit(judgement, json_sprintf("nothing comes from %s: %s", name,
-							  get_text(sources, name)));
+	json_array_foreach(records_of(evidence), index, value) {
+		if (entry_kind(value) == RECORD_TRACER)
+			tracer = value;
 	}
+	if (tracer != NULL && entry_level(tracer) <= LOG_NOTICE)
+		json_array_append_new(limits,
+				      json_sprintf("firmware messages were not being received: %s",
+						   get_text(tracer, "summary")));
+	json_object_foreach(unseen, name, value)
+		json_array_append_new(
+			limits, json_sprintf("not seen (%s): %s", json_string_value(value), name));
+	json_decref(unseen);
+}
+
+/* Returns NULL if having no diagnosis can be taken for good news. */
+static const char *
+doubt(const json_t *evidence, bool damaged)
+{
+	if (damaged)
+		return "No fault is in what remains of a damaged journal";
+	if (get_number(info_of(evidence), "stopped") != 0)
+		return "Monitoring has stopped; no fault was recorded before that";
+	return has_key(evidence, "error") ? "The device could not be read" : NULL;
 }
 
 void
-report_judge(json_t *evidence)
+report_conclude(json_t *evidence)
 {
-	struct judgement judgement = {evidence, json_array(), evidence_damage(evidence)};
-	bool damaged = json_array_size(judgement.limits) > 0;
-	const json_t *health = json_object_get(evidence, "health");
-	const char *headline = "No fault was recorded";
-	const char *level = "clear";
+	const char *health = get_text(json_object_get(evidence, "health"), "verdict");
+	json_t *diagnoses = json_object_get(evidence, "diagnoses");
+	json_t *limits = evidence_damage(evidence);
+	const char *headline = doubt(evidence, json_array_size(limits) > 0);
+	const char *level = headline != NULL ? "unknown" : "clear";
+	json_t *findings = json_array();
+	size_t left_out = 0;
+	json_t *diagnosis;
+	size_t index;
 
-	if (health == NULL)
-		health = last_of_kind(evidence, RECORD_HEALTH);
-	judge_groups(&judgement, "health_groups", health_title);
-	judge_groups(&judgement, "error_groups", error_title);
-	judge_groups(&judgement, "warning_groups", warning_title);
-	judge_counters(&judgement);
-	note_losses(&judgement);
-	note_blind_spots(&judgement, health);
-	if (json_array_size(judgement.findings) > 0) {
-		headline = get_text(json_array_get(judgement.findings, 0), "title");
-		level = get_text(json_array_get(judgement.findings, 0), "level");
-	} else if (damaged) {
-		headline = "No fault is in what remains of a damaged journal";
-		level = "unknown";
+	json_array_foreach(diagnoses, index, diagnosis)
+		add_finding(findings, finding_of(diagnosis, evidence));
+	add_last_incident(findings, evidence);
+	while (json_array_remove(findings, MAX_FINDINGS) == 0)
+		left_out++;
+	while (json_array_remove(diagnoses, (size_t)2 * MAX_FINDINGS) == 0)
+		continue;
+	if (has_key(evidence, "error"))
+		json_array_append(limits, json_object_get(evidence, "error"));
+	note_count(limits, "the timeline holds ", left_out, "lesser finding", " too");
+	note_losses(limits, evidence);
+	note_blind_spots(limits, evidence);
+	if (json_array_size(findings) > 0) {
+		headline = get_text(json_array_get(findings, 0), "title");
+		level = get_text(json_array_get(findings, 0), "level");
 	}
 	json_object_set_new(evidence, "verdict",
-			    json_pack("{ss ss ss so so}", "level", level, "headline", headline,
-				      "last_health",
-				      health != NULL ? get_text(health, "verdict") : "unknown",
-				      "findings", judgement.findings, "limits", judgement.limits));
+			    json_pack("{ss ss ss so so}", "level", level, "headline",
+				      headline ?: "No fault was recorded", "last_health",
+				      *health != '\0' ? health : "unknown", "findings", findings,
+				      "limits", limits));
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* dpdk-nicdiag watch: follows a running application's records, across its restarts. */
+/* dpdk-nicdiag watch: follows the records of the daemon and the applications, across restarts. */
 
 #include <errno.h>
 #include <getopt.h>
@@ -12,8 +12,8 @@
 #include <string.h>
 #include <syslog.h>
 
-#include "client/application.h"
 #include "client/filter.h"
+#include "client/survey.h"
 #include "journal.h"
 
 #define DEFAULT_INTERVAL_MS 200
@@ -24,14 +24,13 @@
 #define ONCE_TURNS 256
 /* Longer than a device takes to close when its firmware does not answer. */
 #define SETTLE_MS 6000
-#define SETTLE_STEP_MS 20
+#define SETTLE_STEP_MS 50
 
 static const char help[] =
 	"Usage: dpdk-nicdiag watch [OPTION]...\n"
-	"Prints what a running application's journal holds, then follows it: firmware messages,\n"
-	"errors, events, health and the counters that moved. It waits for the application to "
-	"start,\n"
-	"and to come back.\n\n" APPLICATION_HELP FILTER_HELP
+	"Prints what the journals of the daemon and the running applications hold, then follows\n"
+	"them: diagnoses, errors, events, health, firmware messages and the counters that moved.\n"
+	"It waits for an application to start, and to come back.\n\n" SELECTION_HELP FILTER_HELP
 	"  --interval MS       how often to ask (200)\n"
 	"  --count N           stop after N records\n"
 	"  --once              stop when there is nothing more to print\n"
@@ -44,18 +43,18 @@ static const char help[] =
 	"  dpdk-nicdiag watch --file-prefix router --kind qp_error --count 1 --json\n";
 
 struct watch {
-	struct application application;
+	struct selection selection;
 	struct filter filter;
 	uint64_t interval_ms;
 	uint64_t limit;
 	bool once;
 	bool json;
 
-	json_t *devices; /* by name: the info of each that we follow, with our cursor */
+	json_t *devices; /* the state of each that we follow, with our "cursor" */
+	json_t *survey; /* the last */
 	uint64_t printed;
-	bool followed_any;
 	bool several; /* devices, so that each line must name its own */
-	struct util_error trouble; /* what we last complained of, or "" */
+	bool several_processes;
 };
 
 static volatile sig_atomic_t interrupted;
@@ -75,15 +74,25 @@ is_finished(const struct watch *watch)
 static void
 print(const struct watch *watch, const json_t *device, json_t *entry)
 {
+	const json_t *info = info_of(device);
+	char label[LABEL_SIZE];
+
 	if (!watch->json) {
-		entry_print(entry,
-			    device != NULL && watch->several ? get_text(device, "name") : NULL);
+		if (watch->several_processes)
+			snprintf(label, sizeof(label), "%.32s[%" PRIu64 "] %.64s",
+				 state_fact(device, "application"), get_number(info, "pid"),
+				 get_text(info, "name"));
+		else
+			snprintf(label, sizeof(label), "%.64s", get_text(info, "name"));
+		entry_print(entry, device != NULL && watch->several ? label : NULL);
 		return;
 	}
 	if (device != NULL) {
-		json_object_set(entry, "vdev", json_object_get(device, "name"));
-		cli_json_set(entry, "run", get_number(device, "run"));
-		cli_json_set(entry, "model", get_number(device, "model"));
+		json_object_set(entry, "vdev", json_object_get(info, "name"));
+		json_object_set(entry, "file_prefix",
+				json_object_get(json_object_get(device, "process"), "file_prefix"));
+		cli_json_set(entry, "run", get_number(info, "run"));
+		cli_json_set(entry, "model", get_number(info, "model"));
 	}
 	cli_json_print(json_incref(entry));
 }
@@ -117,7 +126,7 @@ say_missed(const struct watch *watch, const json_t *device, uint64_t missed)
 	bool at_start = !has_key(device, "cursor");
 	json_t *missed_note;
 
-	if (missed == 0)
+	if (missed == 0 || (at_start && watch->filter.since.text != NULL))
 		return;
 	missed_note = note("missed", at_start ? LOG_NOTICE : LOG_WARNING);
 	cli_json_set(missed_note, "missed", missed);
@@ -154,27 +163,32 @@ narrowest_command(const struct filter *filter, unsigned int *lanes)
 static struct journal *
 open_journal_of(const json_t *device)
 {
-	static const char *const suffixes[] = {"", JOURNAL_KEPT_CRASH, JOURNAL_KEPT_REPEAT,
-					       JOURNAL_KEPT_CLOSED};
+	static const char *const suffixes[] = {"",
+					       JOURNAL_KEPT_CRASH,
+					       JOURNAL_KEPT_REPEAT,
+					       JOURNAL_KEPT_UNCLOSED,
+					       JOURNAL_KEPT_CLOSED,
+					       JOURNAL_KEPT_FAULT};
 
 	for (size_t i = 0; i < UTIL_DIM(suffixes); i++) {
 		struct journal_info info;
 		struct util_error error;
 		struct journal *journal;
-		char path[PATH_MAX];
+		char path[PATH_MAX], real[PATH_MAX];
 
-		snprintf(path, sizeof(path), "%s%s", get_text(device, "journal"), suffixes[i]);
-		if (journal_open(path, &journal, &error) < 0)
+		snprintf(path, sizeof(path), "%s%s", get_text(info_of(device), "journal"),
+			 suffixes[i]);
+		if (journal_open(real_path(path, real), &journal, &error) < 0)
 			continue;
 		journal_get_info(journal, &info);
-		if (info.run == get_number(device, "run"))
+		if (info.run == get_number(info_of(device), "run"))
 			return journal;
 		journal_close(journal);
 	}
 	return NULL;
 }
 
-/* A device leaves telemetry a moment before its journal is closed, or its process has died. */
+/* A device stops answering a moment before its journal is closed, or its process has died. */
 static struct journal *
 open_last_state_of(const json_t *device, struct journal_status *status)
 {
@@ -206,7 +220,7 @@ see_off(struct watch *watch, const json_t *device)
 		say(watch, device, note("ended", LOG_WARNING),
 		    "%s has gone; its last records may be missing, since %s cannot be read from "
 		    "here",
-		    get_text(device, "name"), get_text(device, "journal"));
+		    get_text(info_of(device), "name"), get_text(info_of(device), "journal"));
 		return;
 	}
 	narrowest_command(&watch->filter, &lanes);
@@ -225,167 +239,199 @@ see_off(struct watch *watch, const json_t *device)
 		say(watch, device, note("ended", LOG_WARNING),
 		    "%s has gone without being closed: its process crashed, was killed or just "
 		    "left",
-		    get_text(device, "name"));
+		    get_text(info_of(device), "name"));
 	else
-		say(watch, device, note("ended", LOG_NOTICE), "%s has %s", get_text(device, "name"),
+		say(watch, device, note("ended", LOG_NOTICE), "%s has %s",
+		    get_text(info_of(device), "name"),
 		    status.state == JOURNAL_CLOSED ? "been closed" : "gone");
 }
 
 static bool
-contains(const json_t *names, const char *wanted)
+is_same_run(const json_t *state, const json_t *other)
 {
-	json_t *name;
+	return get_number(info_of(state), "run") == get_number(info_of(other), "run") &&
+	       text_is(info_of(state), "name", get_text(info_of(other), "name"));
+}
+
+static json_t *
+find_run(const json_t *states, const json_t *wanted)
+{
+	json_t *state;
 	size_t index;
 
-	json_array_foreach(names, index, name) {
-		if (strcmp(json_string_value(name), wanted) == 0)
-			return true;
+	json_array_foreach(states, index, state) {
+		if (is_same_run(state, wanted))
+			return state;
 	}
-	return false;
+	return NULL;
 }
 
-/* @names is NULL when no device is left. */
-static void
-drop_others(struct watch *watch, const json_t *names)
+static const char *
+socket_of(const json_t *device)
 {
-	const char *name;
-	json_t *device;
-	void *next;
+	return get_text(json_object_get(device, "process"), "socket");
+}
 
-	json_object_foreach_safe(watch->devices, next, name, device)
-	{
-		if (contains(names, name))
-			continue;
-		see_off(watch, device);
-		json_object_del(watch->devices, name);
+/* What began before the period has no record in it, but still holds. */
+static void
+say_active(const struct watch *watch, const json_t *device)
+{
+	json_t *diagnosis;
+	size_t index;
+
+	json_array_foreach(json_object_get(device, "diagnoses"), index, diagnosis) {
+		json_t *active = note("active", entry_level(diagnosis));
+
+		json_object_set(active, "diagnosis", diagnosis);
+		say(watch, device, active, "already active: %s: %s", get_text(diagnosis, "cause"),
+		    get_text(diagnosis, "summary"));
 	}
 }
 
 static void
-introduce(const struct watch *watch, json_t *device, const json_t *health)
+introduce(const struct watch *watch, const json_t *device)
 {
-	json_t *title = device_title(device);
+	json_t *info = info_of(device);
+	json_t *title = device_title(info);
 	json_t *first = note("connected", LOG_NOTICE);
 	char zone[TIME_TEXT_SIZE];
 	const char *source;
 	json_t *state;
 
-	json_object_set(first, "info", device);
+	json_object_set(first, "info", info);
 	say(watch, device, first,
-	    "following %s; pid %" PRIu64 "; tracer %s; health %s; times in %s",
-	    json_string_value(title), get_number(device, "pid"), get_text(device, "tracer"),
-	    get_text(health, "verdict"), format_zone(util_clock_ns(CLOCK_REALTIME), zone));
+	    "following %s; %s, pid %" PRIu64 "; tracer %s; health %s; times in %s",
+	    json_string_value(title), state_fact(device, "application"), get_number(info, "pid"),
+	    get_text(info, "tracer"), get_text(json_object_get(device, "health"), "verdict"),
+	    format_zone(util_clock_ns(CLOCK_REALTIME), zone));
 	json_decref(title);
-	json_object_foreach(json_object_get(device, "sources"), source, state) {
+	json_object_foreach(json_object_get(info, "sources"), source, state) {
 		if (json_is_string(state) && strcmp(json_string_value(state), "ok") != 0)
 			say(watch, device, note("source", LOG_NOTICE), "nothing comes from %s: %s",
 			    source, json_string_value(state));
 	}
+	if (watch->filter.since.text != NULL)
+		say_active(watch, device);
 }
 
-static int
-adopt(struct watch *watch, const char *name, struct util_error *error)
+/* Returns whether there is more. A process that fails here is seen to in the next survey. */
+static bool
+follow_page(struct watch *watch, json_t *device)
 {
-	json_t *health = NULL;
-	json_t *device;
-	int ret = application_ask(&watch->application, "info", name, NULL, &device, error);
-
-	if (ret == 0)
-		ret = application_ask(&watch->application, "health", name, NULL, &health, error);
-	if (ret == 0) {
-		json_object_set(watch->devices, name, device);
-		watch->followed_any = true;
-		introduce(watch, device, health);
-	}
-	json_decref(device);
-	json_decref(health);
-	return ret;
-}
-
-/* Returns whether there is more, or a negative errno. */
-static int
-follow_page(struct watch *watch, const char *name, struct util_error *error)
-{
-	json_t *device = json_object_get(watch->devices, name);
+	struct util_error error;
 	unsigned int lanes;
 	const char *key;
 	json_t *entry;
 	json_t *page;
-	int ret = application_ask(&watch->application, narrowest_command(&watch->filter, &lanes),
-				  name, json_string_value(json_object_get(device, "cursor")), &page,
-				  error);
+	bool more;
 
-	if (ret < 0)
-		return ret;
-	ret = get_number(page, "more") != 0;
-	if (get_number(page, "run") != get_number(device, "run")) {
-		see_off(watch, device);
-		json_object_del(watch->devices, name);
-	} else {
+	if (state_ask(device, selection_timeout_ms(&watch->selection),
+		      narrowest_command(&watch->filter, &lanes),
+		      json_string_value(json_object_get(device, "cursor")), &page, &error) < 0)
+		return false;
+	more = get_number(page, "more") != 0;
+	if (get_number(page, "run") == get_number(info_of(device), "run")) {
 		say_missed(watch, device, get_number(page, "missed"));
 		json_object_foreach(json_object_get(page, "records"), key, entry)
 			deliver(watch, device, entry);
 		json_object_set(device, "cursor", json_object_get(page, "cursor"));
 	}
 	json_decref(page);
-	return ret;
-}
-
-static int
-follow(struct watch *watch, const char *name, struct util_error *error)
-{
-	int more = 1;
-
-	for (size_t i = 0; i < PAGES_PER_TURN && more > 0 && !is_finished(watch); i++) {
-		int ret = has_key(watch->devices, name) ? 0 : adopt(watch, name, error);
-
-		more = ret < 0 ? ret : follow_page(watch, name, error);
-	}
 	return more;
 }
 
-/* Returns whether there is more, or a negative errno. */
-static int
-take_turn(struct watch *watch, struct util_error *error)
+/* Takes a device as the survey found it. Returns whether it has more records. */
+static bool
+follow(struct watch *watch, json_t *state)
 {
-	bool more = false;
-	json_t *names;
-	int ret = application_devices(&watch->application, &names, error);
+	json_t *device = find_run(watch->devices, state);
+	uint64_t stopped = get_number(info_of(state), "stopped");
+	struct util_error error;
+	bool more = true;
 
-	watch->several = watch->several || json_array_size(names) > 1;
-	/* A silent application still has its devices. */
-	if (ret == 0 || !watch->application.client.connected)
-		drop_others(watch, names);
-	if (ret == 0 && watch->trouble.text[0] != '\0' && json_object_size(watch->devices) > 0)
-		say(watch, NULL, note("resumed", LOG_NOTICE), "the application answers again");
-	for (size_t i = 0; ret >= 0 && i < json_array_size(names); i++) {
-		ret = follow(watch, json_string_value(json_array_get(names, i)), error);
-		more = more || ret > 0;
+	if (device == NULL) {
+		if (state_complete(state, selection_timeout_ms(&watch->selection), &error) < 0)
+			return false;
+		device = state;
+		json_array_append(watch->devices, device);
+		introduce(watch, device);
 	}
-	json_decref(names);
-	return ret < 0 ? ret : more;
+	if (stopped != get_number(device, "stopped"))
+		say(watch, device, note(stopped ? "stopped" : "resumed", LOG_WARNING),
+		    stopped ? "monitoring has stopped, so faults now go unseen"
+			    : "monitoring has resumed");
+	cli_json_set(device, "stopped", stopped);
+	for (size_t i = 0; i < PAGES_PER_TURN && more && !is_finished(watch); i++)
+		more = follow_page(watch, device);
+	return more;
+}
+
+/* A silent process still has its devices. */
+static void
+note_changes(struct watch *watch, const json_t *survey)
+{
+	json_t *states = json_object_get(survey, "devices");
+	json_t *item;
+	size_t index;
+
+	for (size_t i = 0; (item = json_array_get(watch->devices, i)) != NULL;) {
+		bool silent = survey_is_silent(survey, socket_of(item));
+
+		if (!silent && find_run(states, item) == NULL) {
+			see_off(watch, item);
+			json_array_remove(watch->devices, i);
+			continue;
+		}
+		if (!silent && survey_is_silent(watch->survey, socket_of(item)))
+			say(watch, item, note("resumed", LOG_NOTICE), "the process answers again");
+		i++;
+	}
+	json_array_foreach(json_object_get(survey, "silent"), index, item) {
+		if (!survey_is_silent(watch->survey, get_text(item, "socket")))
+			say(watch, NULL, note("waiting", LOG_WARNING),
+			    "waiting, and faults there may go unseen: %s", get_text(item, "error"));
+	}
+	json_array_foreach(states, index, item) {
+		watch->several |= index > 0;
+		watch->several_processes |=
+			strcmp(socket_of(item), socket_of(json_array_get(states, 0))) != 0;
+	}
+	if (has_key(survey, "error") && json_array_size(json_object_get(survey, "silent")) == 0 &&
+	    !watch->once && !text_is(watch->survey, "error", get_text(survey, "error")))
+		say(watch, NULL, note("waiting", LOG_NOTICE), "waiting: %s",
+		    get_text(survey, "error"));
+}
+
+/* Returns whether any device has more records. */
+static bool
+take_turn(struct watch *watch)
+{
+	json_t *survey = survey_take(&watch->selection, SURVEY_INFO, watch->survey);
+	bool more = false;
+	json_t *state;
+	size_t index;
+
+	note_changes(watch, survey);
+	json_decref(watch->survey);
+	watch->survey = survey;
+	json_array_foreach(json_object_get(survey, "devices"), index, state)
+		more |= !is_finished(watch) && follow(watch, state);
+	fflush(stdout);
+	return more;
 }
 
 static int
 watch_forever(struct watch *watch)
 {
 	while (!is_finished(watch)) {
-		bool past_until = util_clock_ns(CLOCK_REALTIME) > watch->filter.until_ns;
-		struct util_error error = {""};
-		int ret = take_turn(watch, &error);
+		bool late = filter_is_late(&watch->filter, util_clock_ns(CLOCK_REALTIME),
+					   util_clock_ns(CLOCK_MONOTONIC));
 
-		if (ret == -ENOTUNIQ && !watch->followed_any)
-			return cli_fail(CLI_BAD_USE, "%s", error.text);
-		if (ret <= 0 && past_until)
+		if (take_turn(watch))
+			continue;
+		if (late)
 			break;
-		if (ret >= 0)
-			error.text[0] = '\0';
-		else if (ret != -ECONNRESET && !is_finished(watch) &&
-			 strcmp(error.text, watch->trouble.text) != 0)
-			say(watch, NULL, note("waiting", LOG_NOTICE), "waiting: %s", error.text);
-		watch->trouble = error;
-		fflush(stdout);
-		if (ret <= 0 && !is_finished(watch))
+		if (!is_finished(watch))
 			poll(NULL, 0, (int)watch->interval_ms);
 	}
 	return CLI_OK;
@@ -394,14 +440,15 @@ watch_forever(struct watch *watch)
 static int
 watch_once(struct watch *watch)
 {
-	struct util_error error;
-	int more = 1;
+	bool more = true;
 
-	for (size_t i = 0; i < ONCE_TURNS && more > 0 && !is_finished(watch); i++)
-		more = take_turn(watch, &error);
-	if (more < 0)
-		return cli_fail(more == -ENOTUNIQ ? CLI_BAD_USE : CLI_NOTHING, "%s", error.text);
-	return watch->printed > 0 ? CLI_OK : cli_fail(CLI_NOTHING, "no record matches");
+	for (size_t i = 0; i < ONCE_TURNS && more && !is_finished(watch); i++)
+		more = take_turn(watch);
+	if (watch->printed > 0)
+		return CLI_OK;
+	return cli_fail(CLI_NOTHING, "%s",
+			has_key(watch->survey, "error") ? get_text(watch->survey, "error")
+							: "no record matches");
 }
 
 static int
@@ -419,8 +466,8 @@ take_option(struct watch *watch, int option)
 		watch->json = true;
 		return CLI_OK;
 	default:
-		if (is_application_option(option))
-			return application_option(&watch->application, option, optarg);
+		if (is_selection_option(option))
+			return selection_option(&watch->selection, option, optarg);
 		return filter_option(&watch->filter, option, optarg);
 	}
 }
@@ -429,7 +476,7 @@ int
 watch_main(int argc, char **argv)
 {
 	static const struct option options[] = {
-		APPLICATION_OPTIONS,
+		SELECTION_OPTIONS,
 		FILTER_OPTIONS,
 		{"interval", required_argument, NULL, 'i'},
 		{"count", required_argument, NULL, 'c'},
@@ -456,13 +503,14 @@ watch_main(int argc, char **argv)
 	if (optind < argc)
 		return cli_fail(CLI_BAD_USE, "watch takes no '%s'; --device chooses a device",
 				argv[optind]);
-	if (filter_set_now(&watch.filter, util_clock_ns(CLOCK_REALTIME)) != CLI_OK)
+	if (filter_set_now(&watch.filter, util_clock_ns(CLOCK_REALTIME),
+			   util_clock_ns(CLOCK_MONOTONIC)) != CLI_OK)
 		return CLI_BAD_USE;
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
-	watch.devices = json_object();
+	watch.devices = json_array();
 	status = watch.once ? watch_once(&watch) : watch_forever(&watch);
 	json_decref(watch.devices);
-	application_close(&watch.application);
+	json_decref(watch.survey);
 	return status;
 }
