@@ -11,14 +11,24 @@
 static void
 explain(const uint8_t *data, size_t size, FILE *out, bool as_json)
 {
-	static struct scanner *scanner;
 	FILE *in = fmemopen((void *)data, size, "r");
+	struct answer *answer = answer_new(out, as_json);
+	static struct scanner *scanner;
 	struct util_error error;
 
-	scanner = scanner ?: scanner_new(&error);
-	if (scanner == NULL || in == NULL)
+	if (in == NULL || answer == NULL)
 		abort();
-	explain_stream(scanner, in, "input", out, as_json);
+	/* Compiling the patterns for each input would take most of the time. */
+	scanner = scanner ?: scanner_new(&answer->hosts, &answer->sink, &error);
+	if (scanner == NULL)
+		abort();
+	scanner->hosts = &answer->hosts;
+	scanner->pending.sink = &answer->sink;
+	if (scan_file(scanner, in, "logs/node1/input", &error) < 0)
+		abort();
+	table_clear(&scanner->pending.seen);
+	answer_print(answer);
+	answer_free(answer);
 	fclose(in);
 }
 

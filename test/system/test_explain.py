@@ -42,7 +42,8 @@ def test_first_error_leads_and_the_rest_is_folded(explain):
 
 
 def test_flushes_alone_are_not_called_the_fault(explain):
-    assert explain(text=FLUSH * 2).stdout.startswith("The input has only flushes")
+    out = explain(text=FLUSH * 2).stdout
+    assert out.startswith("No diagnosis") and "The input has only flushes" in out
 
 
 def test_json_is_not_folded(explain):
@@ -87,7 +88,8 @@ def test_two_readings_show_what_rose(explain, text):
 
 
 def test_prose_and_other_logs_are_not_evidence(explain):
-    text = ("I get a remote access error, status unknown, see IBV_WC_RETRY_EXC_ERR in the manual\n"
+    text = ("I get a remote access error, status unknown, see the manual\n"
+            "if (got == IBV_WC_RETRY_EXC_ERR) case IBV_WC_REM_OP_ERR: IBV_WC_GENERAL_ERR = 21\n"
             '"GET /status 200" status: 12 users online; exit status 1\nstatus: fatal error\n'
             "00000030: 00 00 00 00 00 00 00 00 00 00 00 00 00 00 00 d2\n"
             "00000000 00000000 00000000 00000000\ntime 5 severity 3 (low) rfr 1 hw_id 7\n"
@@ -141,8 +143,7 @@ def test_lookup_says_that_the_base_is_ambiguous(explain):
 @pytest.mark.parametrize("arguments, status, words", [
     (["--vendor", "0xee"], 1, "unknown"),
     (["no-such.log"], 2, "cannot open no-such.log"),
-    (["/"], 2, "Is a directory"),
-    (["a.log", "b.log"], 2, "one file"),
+    (["--vendor", "81", "a.log"], 2, "not both"),
     (["--reference", "x"], 2, "errors or counters"),
     (["--frobnicate"], 2, "--help"),
 ])
@@ -150,7 +151,7 @@ def test_failures(explain, arguments, status, words):
     assert words in explain(*arguments, status=status).stderr
 
 
-@pytest.mark.parametrize("page", ["errors", "counters"])
+@pytest.mark.parametrize("page", ["errors", "counters", "diagnoses", "statements"])
 def test_reference_is_current(explain, page):
     assert explain("--reference", page).stdout == (ROOT / f"doc/{page}.md").read_text(), \
         f"run: dpdk-nicdiag explain --reference {page} > doc/{page}.md"

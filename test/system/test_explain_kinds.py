@@ -355,7 +355,7 @@ CHANGES = {
 
 def values(found):
     """What a change may alter is where a record is, and what its prefix says of its origin."""
-    altered = ("line", "log_host", "host", "pid", "pci", "netdev")
+    altered = ("line", "time", "boot_ns", "log_host", "host", "pid", "pci", "netdev")
     return [{key: value for key, value in record.items() if key not in altered} for record in found]
 
 

@@ -10,110 +10,74 @@
 
 #include "cli.h"
 #include "output.h"
+#include "reference_diagnoses.h"
 #include "scanner.h"
 
 static const char usage[] =
-	"Usage: dpdk-nicdiag explain [--json] [FILE]\n"
+	"Usage: dpdk-nicdiag explain [--json] [PATH...]\n"
 	"       dpdk-nicdiag explain [--json] [--SORT] VALUE\n"
 	"\n"
-	"Finds the errors in a log or a pasted bug report, and says which came first, what it\n"
-	"means, which host to look at and what to check. With no FILE, or -, it reads standard\n"
-	"input. A line over 4 MiB is skipped with a warning. Or it looks up one value.\n"
+	"Reads logs, counter listings and the output of tools, and gives the likely causes in\n"
+	"rank order, each with its evidence and what to try. Among many hosts it names the\n"
+	"culprit. A PATH is a file, a folder or an archive, compressed or not. With no PATH, or\n"
+	"-, it reads standard input. A line over 4 MiB is skipped with a warning. Or it looks up\n"
+	"one value.\n"
 	"\n"
-	"  --json              print every record, in order and not folded\n"
+	"  --json              print the diagnoses, and every record in order\n"
 	"  --syndrome VALUE    look up the syndrome of an error CQE\n"
 	"  --status VALUE      ... a verbs completion status, by number or by name\n"
 	"  --vendor VALUE      ... a vendor syndrome (vendor_err)\n"
 	"  --health VALUE      ... a firmware health syndrome\n"
 	"  --command VALUE     ... a failed command's status or syndrome\n"
 	"  --counter NAME      ... a counter\n"
-	"  --reference PAGE    print the manual's page on \"errors\" or on \"counters\"\n"
+	"  --reference PAGE    print a page of the manual: diagnoses, statements, errors\n"
+	"                      or counters\n"
 	"  -h, --help          show this help\n"
 	"\n"
-	"Exit status: 0 if anything was found, 1 if nothing was, 2 for bad use.\n"
+	"Exit status: 0 if anything was found, 1 if nothing was, 2 for bad use or input that\n"
+	"could not all be read.\n"
 	"\n"
 	"Examples:\n"
 	"  dmesg | dpdk-nicdiag explain\n"
 	"  dpdk-nicdiag explain --json job.log\n"
+	"  dpdk-nicdiag explain logs-of-all-hosts.tar.gz\n"
 	"  rdma statistic show | dpdk-nicdiag explain\n"
 	"  dpdk-nicdiag explain --vendor 81\n"
 	"  dpdk-nicdiag explain out_of_buffer\n";
 
-struct answer {
-	struct finding_sink sink;
-	FILE *out;
-	bool json;
-	uint64_t findings;
-	uint64_t records;
-	struct summary summary;
-	struct diagnoses diagnoses;
-};
-
-static void
-take(struct finding_sink *sink, const struct finding *finding)
-{
-	struct answer *answer = UTIL_CONTAINER(sink, struct answer, sink);
-
-	answer->findings++;
-	diagnoses_observe(&answer->diagnoses, finding);
-	if (answer->json && finding->printer->kind != FINDING_EVENT)
-		json_print_record(answer->out, finding, answer->records++ == 0);
-	else
-		summary_add(&answer->summary, finding);
-}
-
-int
-explain_stream(struct scanner *scanner, FILE *file, const char *name, FILE *out, bool json)
-{
-	struct answer *answer = calloc(1, sizeof(*answer));
-	struct util_error error;
-	int status = CLI_OK;
-
-	if (answer == NULL)
-		return cli_fail(CLI_BAD_USE, "out of memory");
-	answer->sink.take = take;
-	answer->out = out;
-	answer->json = json;
-	if (json)
-		json_print_start(out);
-	if (scan_file(scanner, file, &answer->sink, &error) < 0)
-		status = cli_fail(CLI_BAD_USE, "cannot read %s: %s", name, error.text);
-	diagnoses_finish(&answer->diagnoses);
-	if (json) {
-		json_print_end(out, &answer->summary, &answer->diagnoses);
-	} else {
-		print_diagnoses(&answer->diagnoses, out);
-		print_summary(&answer->summary, out);
-	}
-	if (status == CLI_OK && answer->findings == 0)
-		status = cli_fail(CLI_NOTHING, "recognised nothing in %s, which is no all-clear",
-				  name);
-	free(answer);
-	return status;
-}
-
 static int
-explain_argument(const char *argument, bool json)
+explain_paths(char **paths, int count, bool json)
 {
-	bool piped = strcmp(argument, "-") == 0;
-	struct scanner *scanner;
-	struct util_error error;
-	FILE *file;
+	const char *name = count > 1		      ? "the input"
+			   : strcmp(*paths, "-") == 0 ? STANDARD_INPUT
+						      : *paths;
+	struct util_error error = {"out of memory"};
+	struct scanner *scanner = NULL;
+	struct answer *answer;
+	bool whole = true;
 	int status;
 
-	if (!piped && access(argument, F_OK) != 0 && lookup_is_value(argument))
-		return lookup(NULL, argument, json);
-	file = piped ? stdin : fopen(argument, "re");
-	if (file == NULL)
-		return cli_fail(CLI_BAD_USE, "cannot open %s: %s", argument, strerror(errno));
-	scanner = scanner_new(&error);
-	status = scanner == NULL
-			 ? cli_fail(CLI_BAD_USE, "%s", error.text)
-			 : explain_stream(scanner, file, piped ? "standard input" : argument,
-					  stdout, json);
+	for (int i = 0; i < count; i++)
+		if (strcmp(paths[i], "-") != 0 && access(paths[i], R_OK) != 0)
+			return cli_fail(CLI_BAD_USE, "cannot open %s: %s", paths[i],
+					strerror(errno));
+	answer = answer_new(stdout, json);
+	if (answer == NULL ||
+	    (scanner = scanner_new(&answer->hosts, &answer->sink, &error)) == NULL) {
+		answer_free(answer);
+		return cli_fail(CLI_BAD_USE, "%s", error.text);
+	}
+	for (int i = 0; i < count; i++)
+		whole &= scan_path(scanner, paths[i]);
 	scanner_free(scanner);
-	fclose(file);
-	return status;
+	status = answer_print(answer);
+	if (status == CLI_NOTHING && answer->routine > 0)
+		cli_warn("recognised only routine lines in %s, such as a link coming up", name);
+	else if (status == CLI_NOTHING && whole)
+		cli_warn("recognised nothing in %s, so it cannot say whether anything is wrong",
+			 name);
+	answer_free(answer);
+	return whole ? status : CLI_BAD_USE;
 }
 
 static int
@@ -123,8 +87,15 @@ print_reference(const char *page)
 		print_error_reference();
 	else if (strcmp(page, "counters") == 0)
 		print_counter_reference();
+	else if (strcmp(page, "diagnoses") == 0)
+		print_diagnosis_reference();
+	else if (strcmp(page, "statements") == 0)
+		print_statement_reference();
 	else
-		return cli_fail(CLI_BAD_USE, "--reference takes errors or counters, not %s", page);
+		return cli_fail(
+			CLI_BAD_USE,
+			"--reference takes diagnoses, statements, errors or counters, not %s",
+			page);
 	return CLI_OK;
 }
 
@@ -168,14 +139,19 @@ explain_main(int argc, char **argv)
 			return cli_fail(CLI_BAD_USE, "see dpdk-nicdiag explain --help");
 		}
 	}
-	if (sort == NULL && argc - optind == 2 && lookup_is_sort(argv[optind]))
-		return lookup(argv[optind], argv[optind + 1], json);
-	if (argc - optind > (sort == NULL ? 1 : 0))
-		return cli_fail(CLI_BAD_USE,
-				"explain takes one file or one value; join several files with cat");
+	argc -= optind;
+	argv += optind;
+	if (sort != NULL && argc > 0)
+		return cli_fail(CLI_BAD_USE, "explain looks up one value or reads files, not both");
 	if (sort != NULL)
 		return lookup(sort, value, json);
-	if (optind == argc && isatty(STDIN_FILENO))
+	if (argc == 2 && access(argv[0], F_OK) != 0 && lookup_is_sort(argv[0]))
+		return lookup(argv[0], argv[1], json);
+	if (argc == 1 && access(argv[0], F_OK) != 0 && lookup_is_value(argv[0]))
+		return lookup(NULL, argv[0], json);
+	if (argc > 0)
+		return explain_paths(argv, argc, json);
+	if (isatty(STDIN_FILENO))
 		cli_warn("paste the log, then press Ctrl-D on an empty line");
-	return explain_argument(optind < argc ? argv[optind] : "-", json);
+	return explain_paths((char *[]){(char[]){"-"}}, 1, json);
 }

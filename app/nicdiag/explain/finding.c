@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "finding.h"
 #include "prm.h"
+#include "symptoms.h"
 
 /* Why Linux found a device's fault fatal. */
 enum {
@@ -28,6 +31,7 @@ finding_start(struct finding *finding, const struct printer *printer, uint64_t l
 	finding->vendor = printer->vendor;
 	finding->line = line;
 	finding->last_line = line;
+	finding->message[0] = '\0';
 }
 
 void
@@ -94,6 +98,9 @@ finding_merge(struct finding *finding, const struct finding *other)
 		       FINDING_TEXT_SIZE);
 	finding->has_number |= other->has_number;
 	finding->has_text |= other->has_text;
+	finding->driver = finding->driver ?: other->driver;
+	if (finding->moment.clock == WALL_NONE && finding->moment.boot_ns == 0)
+		finding->moment = other->moment;
 	finding->last_line = MAX(finding->last_line, other->last_line);
 }
 
@@ -257,17 +264,50 @@ finding_eqe(const struct finding *finding, uint8_t *eqe)
 	}
 }
 
-const char *
-finding_event_name(const struct finding *finding)
+void
+finding_event_name(const struct finding *finding, char name[FINDING_TEXT_SIZE])
 {
 	uint8_t eqe[PRM_EQE_BYTES];
+	const char *text;
 
-	if (finding_has(finding, N_timed_out))
-		return "tx_timeout";
-	if (finding_text(finding, T_reporter) != NULL)
-		return "reporter_errors";
 	finding_eqe(finding, eqe);
-	return fault_event_name(eqe);
+	if (finding->signal == SIGNAL_SYMPTOM)
+		text = diagnosis_symptoms[finding->detail].name;
+	else if (finding->signal == SIGNAL_LINK_UP && finding->function != NULL)
+		text = finding->value != 0 ? "link_up" : "link_down";
+	else if (finding->signal == SIGNAL_MODULE_PRESENT)
+		text = finding->value != 0 ? "module_plugged" : "module_unplugged";
+	else if (finding->signal == SIGNAL_STARTED)
+		text = "driver_started";
+	else if (finding->signal != SIGNAL_NONE && !finding_has(finding, N_event_type))
+		text = NULL;
+	else
+		text = finding_text(finding, T_reporter) ? "reporter_errors"
+							 : fault_event_name(eqe);
+	if (text == NULL)
+		diagnosis_signal_name((struct diagnosis_name){finding->signal}, name,
+				      FINDING_TEXT_SIZE);
+	else
+		snprintf(name, FINDING_TEXT_SIZE, "%s", text);
+	for (; *name != '\0'; name++)
+		*name = (char)tolower(*name);
+}
+
+unsigned int
+finding_count_counters(const struct finding *finding)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < finding->counter_count; i++)
+		count += !finding->counters[i].is_reading;
+	return count;
+}
+
+bool
+finding_is_record(const struct finding *finding)
+{
+	return finding->printer->kind == FINDING_COUNTERS ? finding_count_counters(finding) > 0
+							  : finding->printer->kind != FINDING_EVENT;
 }
 
 static const struct fault_meaning *

@@ -9,8 +9,9 @@
 
 #define FINDING_TEXT_SIZE 64
 #define FINDING_MESSAGE_SIZE 512
-#define FINDING_MAX_COUNTERS 128
+#define FINDING_MAX_COUNTERS 256
 #define MAX_QUEUE 0xffffff
+#define STANDARD_INPUT "standard input" /* in the place of a file's name */
 
 /* Each number's name, in patterns and in JSON, and its largest value. */
 #define FINDING_NUMBERS(X) \
@@ -30,9 +31,11 @@
 	X(async_event, UINT8_MAX) \
 	X(cqe_opcode, UINT8_MAX) \
 	X(dump_size, UINT32_MAX) \
+	X(lane, 8) \
 	/* The rest are shown as they are. */ \
 	X(pid, UINT32_MAX) \
-	X(port, UINT8_MAX) \
+	X(port, UINT16_MAX) \
+	X(errnum, 4095) \
 	X(qn, MAX_QUEUE) \
 	X(cqn, MAX_QUEUE) \
 	X(cq_size, UINT32_MAX) \
@@ -77,10 +80,11 @@
 	X(module, UINT8_MAX) \
 	X(module_error, 15)
 
+/* clang-format off */
 #define FINDING_TEXTS(X) \
-	X(host) \
-	X(log_host) \
-	X(ibdev) X(pci) X(netdev) X(peer) X(qp_type) X(operation) X(fw_ver) X(reporter) X(command)
+	X(host) X(log_host) X(ibdev) X(pci) X(netdev) X(interface) X(address) X(peer) \
+	X(peer_address) X(qp_type) X(operation) X(fw_ver) X(reporter) X(command)
+/* clang-format on */
 
 #define NUMBER_CONSTANT(name, max) N_##name,
 enum finding_number {
@@ -106,7 +110,7 @@ enum finding_kind {
 	FINDING_COMMAND,
 	FINDING_TRACE,
 	FINDING_COUNTERS,
-	FINDING_EVENT, /* something that the device went through, and no failure by itself */
+	FINDING_EVENT, /* any other statement, which may be no failure by itself */
 };
 
 enum {
@@ -117,6 +121,8 @@ enum {
 	PRINTER_EITHER_SIDE = 1 << 4, /* whatever the syndrome */
 	PRINTER_NAMES_PROCESS =
 		1 << 5, /* before every statement, so on an earlier line if wrapped */
+	PRINTER_NAMES_DRIVER = 1 << 6, /* other drivers print the same words */
+	PRINTER_ANY_DEVICE = 1 << 7, /* it may be about a device that is no NIC */
 };
 
 /* The program whose print statements a finding comes from. */
@@ -143,20 +149,41 @@ struct moment {
 	enum wall_clock clock;
 };
 
+/* The driver that the kernel named before a statement. */
+enum finding_driver {
+	DRIVER_NONE,
+	DRIVER_MELLANOX,
+	DRIVER_BRIDGE,
+	DRIVER_OTHER,
+};
+
+/* A counter of a listing, or a reading of the state of a link, a module or a slot. */
 struct finding_counter {
 	const struct fault_counter *known; /* or NULL */
+	struct diagnosis_name signal; /* SIGNAL_NONE if the engine has no use for it */
+	uint8_t kind; /* enum observation_kind */
+	bool is_reading; /* its value is signed, and in the signal's unit */
+	bool has_earlier;
+	bool removed; /* on the old side of a diff, and not yet seen on the new side */
 	char name[FINDING_TEXT_SIZE];
 	uint64_t value;
 	uint64_t earlier;
-	bool has_earlier;
-	bool removed; /* on the old side of a diff, and not yet seen on the new side */
 };
 
 struct finding {
 	const struct printer *printer;
 	const char *note; /* a trap in how the printer writes its values, or NULL */
+	const char *function; /* that prints it, where its pattern says so */
+	const char *file;
+	struct host *host; /* of its line, which may be a stand-in */
+	uint64_t stream; /* tells apart the hosts and processes that prefixes name; 0 for none */
+	uint64_t process;
+	uint64_t section; /* a listing takes only the counters under its own heading */
 	struct moment moment;
-	enum diagnosis_signal signal;
+	enum diagnosis_signal signal; /* what it is observed as, or SIGNAL_NONE to go by its kind */
+	uint32_t detail;
+	int64_t value;
+	enum finding_driver driver;
 	uint64_t line;
 	uint64_t last_line;
 	uint64_t parts; /* which of the printer's patterns have contributed */
@@ -164,20 +191,21 @@ struct finding {
 	uint32_t has_text;
 	uint8_t vendor;
 	bool absorbed; /* by an earlier finding of the same error */
+	bool repeated; /* under NCCL's "Last error:" */
+	bool per_second; /* a listing of rates */
+	bool names_own_port; /* a listing whose lines say which device they are of */
 	bool has_cqe_tail; /* the last row, which holds all that is decoded */
 	bool has_whole_cqe;
 	uint8_t wqe_length;
 	uint16_t counter_count;
+	struct finding_counter *counters; /* freed once the sink has taken the finding */
 
 	/* What follows is valid only as far as the members above say. */
 	uint64_t numbers[NUMBER_COUNT];
 	char texts[TEXT_COUNT][FINDING_TEXT_SIZE];
 	uint8_t cqe[FAULT_RAW_SIZE];
 	uint8_t wqe[FAULT_RAW_SIZE];
-	union {
-		char message[FINDING_MESSAGE_SIZE];
-		struct finding_counter counters[FINDING_MAX_COUNTERS];
-	};
+	char message[FINDING_MESSAGE_SIZE]; /* a trace message, or the words of an event */
 };
 
 /* Takes each finding once it is complete, in the order of the input. */
@@ -237,11 +265,16 @@ void finding_eqe(const struct finding *finding, uint8_t *eqe);
 
 /* What the vendor syndrome would mean if a device of unknown make were an mlx5, or NULL. */
 const struct fault_vendor_syndrome *finding_if_mlx5(const struct fault_error *error);
-/* For any kind but traces and counters. */
+/* For any kind but traces, listings, and events that have a function. */
 const struct fault_meaning *finding_meaning(const struct finding *finding);
 /* The command's name, or NULL. */
 const char *finding_command(const struct finding *finding);
-const char *finding_event_name(const struct finding *finding);
+void finding_event_name(const struct finding *finding, char name[FINDING_TEXT_SIZE]);
+/* How many of a listing's entries are counters, as against readings. */
+unsigned int finding_count_counters(const struct finding *finding);
+/* Whether it is an error, a health block, a failed command, a trace message or a counter listing.
+ */
+bool finding_is_record(const struct finding *finding);
 /* Whether the counter shows trouble: it has risen or, if that is not known, is not 0. */
 bool finding_counter_matters(const struct finding_counter *counter);
 

@@ -20,7 +20,7 @@
 #define SAME_START 3 /* lines that share this many first characters are of one log */
 
 /* The bytes at which cleaning has something to decide. NUL is one too. */
-#define SPECIAL "\n\r\033\\`*&<^\xc2\xe2\xef\xa0"
+#define SPECIAL "\n\r\v\033\\`*&<^\xc2\xe2\xef\xa0"
 
 /* A space that ends a line for the readers, but is no line of the input. */
 #define SOFT_BREAK "\r"
@@ -41,6 +41,7 @@ static const struct {
 	REPLACE("\xe2\x80\x9c", "\""),
 	REPLACE("\xe2\x80\x9d", "\""),
 	REPLACE("\xe2\x80\xaf", " "),
+	REPLACE("\v", SOFT_BREAK),
 	REPLACE("**", ""),
 	REPLACE("`", ""),
 	REPLACE("\\n", SOFT_BREAK),
@@ -64,8 +65,9 @@ input_init(struct input *input)
 
 	input->text = text != NULL ? text + MARGIN : NULL;
 	input->raw = calloc(1, RAW_SIZE + MARGIN);
+	input->unwrapped = calloc(1, RAW_SIZE + MARGIN);
 	input->prefixes = calloc(MAX_LINES, sizeof(*input->prefixes));
-	return input->text != NULL && input->raw != NULL && input->prefixes != NULL ? 0 : -ENOMEM;
+	return input->text && input->raw && input->unwrapped && input->prefixes ? 0 : -ENOMEM;
 }
 
 void
@@ -74,14 +76,26 @@ input_free(struct input *input)
 	if (input->text != NULL)
 		free(input->text - MARGIN);
 	free(input->raw);
+	free(input->unwrapped);
 	free(input->prefixes);
 }
 
 void
-input_start(struct input *input, FILE *file)
+input_start(struct input *input, FILE *file, struct prefix_reader reader)
 {
-	*input = (struct input){
-		.file = file, .raw = input->raw, .prefixes = input->prefixes, .text = input->text};
+	*input = (struct input){.file = file,
+				.raw = input->raw,
+				.unwrapped = input->unwrapped,
+				.reader = reader,
+				.prefixes = input->prefixes,
+				.text = input->text};
+}
+
+void
+input_end(struct input *input)
+{
+	if (input->utf16 != NULL)
+		iconv_close(input->utf16);
 }
 
 /* The length of the colour code at @text, as sent or as pagers and loggers show it, or 0. */
@@ -152,19 +166,37 @@ input_prefix(const struct input *input, uint64_t line)
 	return &input->prefixes[line % MAX_LINES];
 }
 
+static bool
+is_numbered(const char *line)
+{
+	uint64_t number;
+	const char *end = read_digits(line + strspn(line, "> \r\n"), 10, &number);
+
+	return end != NULL && end[0] == ':' && is_space(end[1]);
+}
+
 /* With the prefixes gone, a statement reads on over a line end. Returns the line's new end. */
 static char *
-remove_prefix(struct input *input, char *line, char *end)
+remove_prefix(struct input *input, struct prefix *prefix, char *line, char *end, const char *next)
 {
-	struct prefix *prefix = input_prefix(input, input->lines + 1);
 	const char *rest;
+	size_t marks;
+	bool barrier;
 
 	*end = '\n';
-	rest = prefix_read(line, prefix);
+	input->reader.next_is_numbered = is_numbered(next);
+	rest = prefix_read(&input->reader, line, prefix);
+	barrier = prefix->stream != 0 && input->last_stream != 0 &&
+		  prefix->stream != input->last_stream;
+	input->last_stream = prefix->stream;
+	/* The marks take less room than the prefix or the wrapper that they stand for. */
+	marks = barrier + prefix->stamped;
+	memmove(line + marks, rest, end - rest);
+	if (barrier)
+		line[0] = BARRIER;
 	if (prefix->stamped)
-		*line++ = STAMP;
-	memmove(line, rest, end - rest);
-	return line + (end - rest);
+		line[barrier] = STAMP;
+	return line + marks + (end - rest);
 }
 
 /* Whether the line at @next could be the rest of the one that starts at @first. */
@@ -214,6 +246,7 @@ clean_lines(struct input *input, const char *in, const char *end)
 	size_t joined = 0;
 
 	while (in < end) {
+		struct prefix *prefix = input_prefix(input, input->lines + 1);
 		const char *piece = in;
 		bool full;
 
@@ -224,14 +257,23 @@ clean_lines(struct input *input, const char *in, const char *end)
 			line = out;
 			continue;
 		}
-		in = clean_line(in, &out);
+		if (joined == 0)
+			*prefix = (struct prefix){0};
+		if (joined == 0 && *in == '{' &&
+		    unwrap_json(input->reader.hosts, in, strcspn(in, "\r\n"), input->unwrapped,
+				prefix)) {
+			clean_line(input->unwrapped, &out);
+			in += strcspn(in, "\r\n");
+		} else {
+			in = clean_line(in, &out);
+		}
 		full = input->wrap_width > 0 && (size_t)(in - piece) == input->wrap_width;
 		in += in[0] == '\r' && in + 1 < end && in[1] == '\n' ? 2 : 1;
 		joined++;
 		if (full && in < end && continues(first, in))
 			continue;
 		/* Empty lines take the place of those joined, so that line numbers stay right. */
-		out = remove_prefix(input, line, out);
+		out = remove_prefix(input, prefix, line, out, in);
 		for (; joined > 0; joined--, input->lines++)
 			*out++ = '\n';
 		first = in;
@@ -275,23 +317,21 @@ from_utf16(iconv_t utf16, char *bytes, size_t length)
 	return out - bytes;
 }
 
-/* Reads on, and returns how many of the raw bytes are new, or a negative errno. */
-static ssize_t
+/* Reads on, and returns how many of the raw bytes are new. A failure ends the input. */
+static size_t
 read_more(struct input *input)
 {
 	char *fresh = input->raw + input->raw_length;
 	size_t length = fread(fresh, 1, READ_SIZE, input->file);
 
 	if (ferror(input->file))
-		return errno != 0 ? -errno : -EIO;
+		input->error = errno != 0 ? -errno : -EIO;
 	input->ended = length < READ_SIZE;
 	if (input->lines + input->raw_length == 0 && input->utf16 == NULL && length >= 2 &&
 	    (memcmp(fresh, "\xff\xfe", 2) == 0 || memcmp(fresh, "\xfe\xff", 2) == 0))
 		input->utf16 = iconv_open("UTF-8", "UTF-16");
 	if (input->utf16 != NULL)
 		length = from_utf16(input->utf16, fresh, length);
-	if (input->utf16 != NULL && input->ended)
-		iconv_close(input->utf16);
 	length = remove_nuls(fresh, length);
 	if (length > 0 && input->after_cr && fresh[0] == '\n')
 		memmove(fresh, fresh + 1, --length);
@@ -301,7 +341,7 @@ read_more(struct input *input)
 		fresh[length++] = '\n';
 	fresh[length] = '\0';
 	input->raw_length += length;
-	return (ssize_t)length;
+	return length;
 }
 
 /* Only the first line can be long, since it alone began before the @fresh bytes. */
@@ -314,8 +354,8 @@ skip_long_line(struct input *input, size_t fresh)
 	if (!input->skipping && length <= MAX_LINE_LENGTH)
 		return;
 	if (!input->skipping)
-		cli_warn("line %" PRIu64 " is longer than %u MiB, and was skipped",
-			 input->lines + 1, MAX_LINE_LENGTH >> 20);
+		cli_warn("%s: line %" PRIu64 " is longer than %u MiB, and was skipped",
+			 input->reader.file->path, input->lines + 1, MAX_LINE_LENGTH >> 20);
 	input->skipping = length == input->raw_length;
 	drop_raw(input, length);
 }
@@ -323,17 +363,15 @@ skip_long_line(struct input *input, size_t fresh)
 int
 input_advance(struct input *input, size_t done)
 {
-	ssize_t fresh = read_more(input);
+	size_t fresh = read_more(input);
 	const char *first_fresh;
 	const char *end;
 
 	input->length -= done;
 	memmove(input->text, input->text + done, input->length);
-	if (fresh < 0)
-		return (int)fresh;
 	skip_long_line(input, fresh);
 	end = input->raw + input->raw_length;
-	first_fresh = end - MIN((size_t)fresh, input->raw_length);
+	first_fresh = end - MIN(fresh, input->raw_length);
 	while (end > first_fresh && end[-1] != '\n' && end[-1] != '\r')
 		end--;
 	if (end > first_fresh) {
@@ -343,5 +381,5 @@ input_advance(struct input *input, size_t done)
 		drop_raw(input, end - input->raw);
 	}
 	memset(input->text + input->length, 0, MARGIN);
-	return 0;
+	return input->error;
 }

@@ -3,6 +3,8 @@
 /* Findings as JSON. A log can hold millions of them, so each is printed as soon as it is complete.
  */
 
+#include <inttypes.h>
+
 #include "cli.h"
 #include "output.h"
 #include "prm.h"
@@ -74,6 +76,8 @@ add_counters(struct cli_json *json, const struct finding *finding)
 		const struct finding_counter *counter = &finding->counters[i];
 		struct cli_json entry;
 
+		if (counter->is_reading)
+			continue;
 		cli_json_set(counters, counter->name, counter->value);
 		if (!finding_counter_matters(counter))
 			continue;
@@ -98,8 +102,44 @@ add_trace(struct cli_json *json, const struct finding *finding)
 static void
 add_event(struct cli_json *json, const struct finding *finding)
 {
-	add_text(json, "event", finding_event_name(finding));
-	add_meaning(json, finding_meaning(finding));
+	char name[FINDING_TEXT_SIZE];
+
+	finding_event_name(finding, name);
+	add_text(json, "event", name);
+	add_text(json, "text", finding->message);
+	if (finding->function == NULL)
+		add_meaning(json, finding_meaning(finding));
+}
+
+static void
+add_readings(struct cli_json *json, const struct finding *finding)
+{
+	json_t *readings = json_object();
+
+	for (unsigned int i = 0; i < finding->counter_count; i++)
+		json_object_set_new(readings, finding->counters[i].name,
+				    json_integer((json_int_t)finding->counters[i].value));
+	json_object_set_new(json->object, "readings", readings);
+}
+
+/* The time is given as the line has it: ISO 8601 leaves out a year or a zone that is not known. */
+static void
+add_moment(struct cli_json *json, const struct moment *moment)
+{
+	time_t seconds = moment->wall_ns / (int64_t)NS_PER_SEC;
+	char text[sizeof("2025-03-04T10:00:01")];
+	struct tm date;
+
+	if (moment->clock != WALL_NONE &&
+	    strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &date)) > 0)
+		json_object_set_new(
+			json->object, "time",
+			json_sprintf("%s%s.%06d%s", moment->clock == WALL_NO_YEAR ? "-" : "",
+				     text + (moment->clock == WALL_NO_YEAR ? strlen("1972") : 0),
+				     (int)(moment->wall_ns % NS_PER_SEC / NS_PER_US),
+				     moment->clock == WALL_UTC ? "Z" : ""));
+	if (moment->boot_ns != 0)
+		cli_json_set(json->object, "boot_ns", moment->boot_ns);
 }
 
 static json_t *
@@ -116,10 +156,13 @@ finding_json(const struct finding *finding)
 		[FINDING_COUNTERS] = {"counters", add_counters},
 		[FINDING_EVENT] = {"event", add_event},
 	};
+	bool is_state = finding->printer->kind == FINDING_COUNTERS && !finding_is_record(finding);
 	struct cli_json json = cli_json_new();
 
-	add_text(&json, "kind", kinds[finding->printer->kind].name);
+	add_text(&json, "kind", is_state ? "state" : kinds[finding->printer->kind].name);
+	add_text(&json, "file", strcmp(finding->file, STANDARD_INPUT) != 0 ? finding->file : NULL);
 	cli_json_set(json.object, "line", finding->line);
+	add_moment(&json, &finding->moment);
 	add_text(&json, "printed_by", finding->printer->name);
 	for (enum finding_text text = 0; text < TEXT_COUNT; text++)
 		add_text(&json, finding_texts[text], finding_text(finding, text));
@@ -127,7 +170,8 @@ finding_json(const struct finding *finding)
 		if (finding_has(finding, number))
 			cli_json_set(json.object, finding_numbers[number].name,
 				     finding->numbers[number]);
-	kinds[finding->printer->kind].add(&json, finding);
+	(is_state ? add_readings : kinds[finding->printer->kind].add)(&json, finding);
+	add_text(&json, "printed_in", finding->function);
 	add_text(&json, "note", finding->note);
 	return json.object;
 }
@@ -142,37 +186,99 @@ print_element(FILE *out, json_t *element, bool first)
 }
 
 void
-json_print_start(FILE *out)
+json_print_record(struct answer *answer, const struct finding *finding)
 {
-	fputs("{\"records\": [", out);
+	fputs(answer->records == 0 ? "{\"records\": [" : "", answer->out);
+	print_element(answer->out, finding_json(finding), answer->records++ == 0);
 }
 
-void
-json_print_record(FILE *out, const struct finding *finding, bool first)
+static void
+print_events(FILE *out, const struct summary *summary)
 {
-	print_element(out, finding_json(finding), first);
-}
+	unsigned int count = summary->group_count + summary->state_count;
 
-void
-json_print_end(FILE *out, const struct summary *summary, const struct diagnoses *diagnoses)
-{
-	for (unsigned int i = 0; i < summary->group_count; i++) {
-		json_t *event = finding_json(&summary->groups[i].first);
+	fputs(count > 0 ? "\n], \"events\": [" : "", out);
+	for (unsigned int i = 0; i < count; i++) {
+		bool folded = i < summary->group_count;
+		json_t *event =
+			finding_json(folded ? &summary->groups[i].first
+					    : &summary->states[i - summary->group_count].finding);
 
-		cli_json_set(event, "count", summary->groups[i].count);
-		fputs(i == 0 ? "\n], \"events\": [" : "", out);
+		cli_json_set(event, "count", folded ? summary->groups[i].count : 1);
 		print_element(out, event, i == 0);
 	}
-	fputs("\n], \"diagnoses\": [", out);
-	for (size_t i = 0; i < diagnoses->count; i++) {
+}
+
+static void
+add_name(struct cli_json *json, const char *key, const char *name)
+{
+	add_text(json, key, *name != '\0' ? name : NULL);
+}
+
+static json_t *
+diagnosis_json(const struct diagnoses *diagnoses, size_t rank)
+{
+	const struct culprit_case *inquiry = &diagnoses->inquiry;
+	const struct culprit_entry *entry = &inquiry->entries[rank];
+	const struct evidence *source = diagnoses_source(diagnoses, &entry->diagnosis);
+	struct cli_json json = cli_json_new();
+
+	diagnosis_fields(&entry->diagnosis, &json.fields);
+	if (rank == 0 && inquiry->culprit != CULPRIT_NOBODY) {
+		add_name(&json, "host", inquiry->hosts[inquiry->culprit].name);
+		add_name(&json, "device", diagnoses_culprit_device(diagnoses));
+	}
+	if (source != NULL) {
+		add_name(&json, "interface", source->label);
+		add_text(&json, "file",
+			 strcmp(source->file, STANDARD_INPUT) != 0 ? source->file : NULL);
+		cli_json_set(json.object, "line", source->line);
+	}
+	if (entry->unrelated)
+		cli_json_set(json.object, "unrelated", 1);
+	return json.object;
+}
+
+static json_t *
+cluster_json(const struct diagnoses *diagnoses)
+{
+	const struct culprit_case *inquiry = &diagnoses->inquiry;
+	json_t *bystanders = json_array(), *culprit = json_null();
+
+	for (size_t i = 0; i < inquiry->host_count; i++)
+		if (inquiry->hosts[i].bystander && inquiry->hosts[i].name[0] != '\0')
+			json_array_append_new(bystanders, json_string(inquiry->hosts[i].name));
+	if (inquiry->culprit != CULPRIT_NOBODY) {
 		struct cli_json json = cli_json_new();
 
-		diagnosis_fields(&diagnoses->list[i], &json.fields);
-		cli_json_set(json.object, "line", diagnoses->list[i].position);
-		print_element(out, json.object, i == 0);
+		add_name(&json, "host", inquiry->hosts[inquiry->culprit].name);
+		add_name(&json, "device", diagnoses_culprit_device(diagnoses));
+		add_text(&json, "cause", diagnosis_cause_name(inquiry->entries[0].diagnosis.cause));
+		culprit = json.object;
 	}
+	return json_pack("{so ss so}", "culprit", culprit, "reason", inquiry->reason, "bystanders",
+			 bystanders);
+}
+
+void
+json_print_end(const struct answer *answer)
+{
+	const struct diagnoses *diagnoses = &answer->diagnoses;
+	FILE *out = answer->out;
+
+	fputs(answer->records == 0 ? "{\"records\": [" : "", out);
+	print_events(out, &answer->summary);
+	fputs("\n], \"diagnoses\": [", out);
+	for (size_t i = 0; i < diagnoses->inquiry.entry_count; i++)
+		print_element(out, diagnosis_json(diagnoses, i), i == 0);
 	fputs("\n]", out);
-	if (summary->ungrouped > 0)
-		fprintf(out, ", \"events_not_shown\": %ju", (uintmax_t)summary->ungrouped);
+	if (diagnoses->inquiry.many_hosts) {
+		fputs(", \"cluster\":", out);
+		print_element(out, cluster_json(diagnoses), true);
+	}
+	if (answer->summary.ungrouped > 0)
+		fprintf(out, ", \"events_not_shown\": %" PRIu64, answer->summary.ungrouped);
+	if (diagnoses->left_out > 0)
+		fprintf(out, ", \"observations_not_judged\": %" PRIu64, diagnoses->left_out);
 	fputs("}\n", out);
 }

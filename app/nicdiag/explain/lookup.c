@@ -201,35 +201,50 @@ as_number(struct lookup *lookup, const char *sort, uint64_t value)
 			sorts[i].look_up(lookup, value);
 }
 
-/* Our xstats have a prefix. */
+/* By any program's name for it. Our xstats have a prefix, and a queue's has its number. */
 static const struct fault_counter *
 find_counter(const char *word)
 {
-	static const char *const prefixes[] = {"", "rdma_port_", "rdma_dev_", "vnic_"};
-	const struct fault_counter *counter = NULL;
+	static const char *const prefixes[] = {"",	"rdma_port_", "rdma_dev_", "vnic_",
+					       "port_", "cong_",      "queue_"};
+	struct finding_counter counter = {0};
 	char name[FINDING_TEXT_SIZE] = "";
+	const char *rest;
+	uint64_t queue;
 
 	for (size_t i = 0; word[i] != '\0' && i < sizeof(name) - 1; i++)
-		name[i] = (char)tolower((unsigned char)word[i]);
-	for (size_t i = 0; counter == NULL && i < UTIL_DIM(prefixes); i++)
-		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-			counter = fault_counter_find(name + strlen(prefixes[i]));
-	return counter;
+		name[i] = (char)(word[i] == ' ' ? '_' : tolower((unsigned char)word[i]));
+	if (match_shape(name, "Ax_q9") != NULL &&
+	    (rest = read_digits(name + 4, 10, &queue)) != NULL) {
+		rest += *rest == '_';
+		snprintf(counter.name, sizeof(counter.name), "%cx_%s%s", name[0],
+			 starts(rest, "err") ? "" : "good_", rest);
+		listing_identify(&counter);
+	}
+	for (size_t i = 0; counter.known == NULL && i < UTIL_DIM(prefixes); i++) {
+		if (strncmp(name, prefixes[i], strlen(prefixes[i])) != 0)
+			continue;
+		strcpy(counter.name, name + strlen(prefixes[i]));
+		listing_identify(&counter);
+	}
+	return counter.known;
 }
 
 static void
-as_counter(struct lookup *lookup, const struct fault_counter *counter)
+as_counter(struct lookup *lookup, const char *word, const struct fault_counter *counter)
 {
 	const struct fault_counter_group *group;
 	struct cli_json json;
-	char title[TITLE_SIZE];
+	char title[TITLE_SIZE], alias[FINDING_TEXT_SIZE] = "";
 
+	if (strcasestr(word, counter->name) == NULL)
+		util_escape(alias, sizeof(alias), word, strlen(word));
 	for (size_t i = 0; (group = fault_counter_group_at(i)) != NULL; i++) {
 		for (size_t j = 0; j < group->count; j++) {
 			if (&group->counters[j] != counter)
 				continue;
-			snprintf(title, sizeof(title), "Counter %s, one of the %s", counter->name,
-				 group->title);
+			snprintf(title, sizeof(title), "Counter %s%s%s, one of the %s", alias,
+				 *alias != '\0' ? ": see " : "", counter->name, group->title);
 			json = answer(lookup, "counter", title);
 			json.fields.text(&json.fields, "name", counter->name);
 			add(lookup, &json, "meaning", "Counts", counter->meaning);
@@ -318,8 +333,8 @@ lookup(const char *sort, const char *value, bool json)
 
 	if (json && state.records == NULL)
 		return cli_fail(CLI_BAD_USE, "out of memory");
-	if (counter != NULL && wanted(sort, "counter"))
-		as_counter(&state, counter);
+	if (counter != NULL && wanted(sort, "counter") && (status < 0 || sort != NULL))
+		as_counter(&state, value, counter);
 	else if (status >= 0 && (wanted(sort, "status") || wanted(sort, "syndrome")))
 		as_status(&state, status);
 	else if (read_hex(value, &hex) && read_number(value, 10, &decimal) && decimal != hex)

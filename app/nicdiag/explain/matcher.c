@@ -5,6 +5,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 
 #include <errno.h>
+#include <math.h>
 #include <pcre2.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,8 @@
 #include "patterns.h"
 
 #define MAX_RULES 1024
+#define MAX_LOOK_BACK 2 /* how far an expression can see before its start */
+#define MAX_QUOTE 110
 #define GRAM_LENGTH 3 /* rules are indexed by this many first characters of their keyword */
 #define MAX_CAPTURES 24
 #define MAX_REGEX_LENGTH 2048
@@ -25,18 +28,22 @@ enum form {
 	FORM_TEXT = 't',
 	FORM_STATUS_WORDS = 's',
 	FORM_CONSTANT = 'k', /* with the value between the letter and the underscore */
+	/* These name a signal, and add a reading of it for each value of a list. */
+	FORM_READING = 'r', /* in the unit that tools print: degrees, mW, mA or GT/s */
+	FORM_DBM = 'b',
+	FORM_STATE = 'c', /* a constant */
 };
 
 struct capture {
 	uint16_t group;
 	char form;
-	uint8_t target;
-	uint8_t constant;
+	uint16_t target;
+	uint16_t constant;
 };
 
 struct rule {
 	const struct pattern *pattern;
-	const char *keyword;
+	char keyword[FINDING_TEXT_SIZE];
 	struct rule *next; /* with the same gram */
 	uint64_t part;
 	pcre2_code *code;
@@ -59,9 +66,30 @@ gram_at(const char *text)
 	return (text[0] & 0x1f) << 10 | (text[1] & 0x1f) << 5 | (text[2] & 0x1f);
 }
 
+const struct pattern *const pattern_tables[] = {
+	driver_patterns, device_patterns, application_patterns, dpdk_patterns,
+	verbs_patterns,	 kernel_patterns, state_patterns,	NULL,
+};
+
+static bool
+is_reading(char form)
+{
+	return form == FORM_READING || form == FORM_DBM || form == FORM_STATE;
+}
+
 static int
 find_target(char form, const char *name)
 {
+	static const char *const signals[] = {
+		"",
+#define SIGNAL(id, area, kind, unit, names) #id,
+#include "signals.def"
+#undef SIGNAL
+	};
+
+	for (int i = 0; is_reading(form) && i < SIGNAL_COUNT; i++)
+		if (strcmp(signals[i], name) == 0)
+			return i;
 	for (int i = 0; form == FORM_TEXT && i < TEXT_COUNT; i++)
 		if (strcmp(finding_texts[i], name) == 0)
 			return i;
@@ -125,14 +153,15 @@ compile(struct rule *rule, struct util_error *error)
 }
 
 static int
-add_rule(struct matcher *matcher, const struct pattern *pattern, const char *keyword,
+add_rule(struct matcher *matcher, const struct pattern *pattern, const char *keyword, size_t length,
 	 struct util_error *error)
 {
 	struct rule *rule = &matcher->rules[matcher->rule_count];
 	struct rule **link = &matcher->by_gram[gram_at(keyword)];
 	unsigned int part = 0;
 
-	if (matcher->rule_count == MAX_RULES || strcspn(keyword, " ") < GRAM_LENGTH)
+	if (matcher->rule_count == MAX_RULES || length < GRAM_LENGTH ||
+	    length >= sizeof(rule->keyword))
 		return util_fail(error, EINVAL, "pattern \"%s\" cannot be added", keyword);
 	for (const struct rule *other = matcher->rules; other < rule; other++)
 		part += other->pattern->printer == pattern->printer;
@@ -140,26 +169,31 @@ add_rule(struct matcher *matcher, const struct pattern *pattern, const char *key
 		link = &(*link)->next;
 	*link = rule;
 	matcher->rule_count++;
-	*rule = (struct rule){pattern, keyword, .part = UINT64_C(1) << part % 64};
+	*rule = (struct rule){pattern, .part = UINT64_C(1) << part % 64};
+	memcpy(rule->keyword, keyword, length);
 	return pattern->regex != NULL ? compile(rule, error) : 0;
+}
+
+static int
+add_counter(void *matcher, const char *keyword, size_t length)
+{
+	static const struct pattern counter = {&listing_printer, STEERS, .finish = listing_read};
+	struct util_error error;
+
+	return add_rule(matcher, &counter, keyword, length, &error);
 }
 
 static int
 add_rules(struct matcher *matcher, struct util_error *error)
 {
-	static const struct pattern counter = {&listing_printer, STEERS, .finish = listing_read};
-	const struct fault_counter_group *group;
-	const struct pattern *tables[] = {driver_patterns, device_patterns, application_patterns};
-	int result = 0;
-
-	for (size_t i = 0; i < UTIL_DIM(tables); i++)
-		for (const struct pattern *pattern = tables[i];
-		     result == 0 && pattern->keyword != NULL; pattern++)
-			result = add_rule(matcher, pattern, pattern->keyword, error);
-	for (size_t i = 0; (group = fault_counter_group_at(i)) != NULL; i++)
-		for (size_t j = 0; result == 0 && j < group->count; j++)
-			result = add_rule(matcher, &counter, group->counters[j].name, error);
-	return result;
+	for (const struct pattern *const *table = pattern_tables; *table != NULL; table++)
+		for (const struct pattern *pattern = *table; pattern->keyword != NULL; pattern++)
+			if (add_rule(matcher, pattern, pattern->keyword, strlen(pattern->keyword),
+				     error) < 0)
+				return -EINVAL;
+	if (listing_keywords(add_counter, matcher) < 0)
+		return util_fail(error, EINVAL, "the counters' names cannot be added");
+	return 0;
 }
 
 struct matcher *
@@ -209,10 +243,46 @@ read_value(const struct capture *capture, const char *text, uint64_t *value)
 	}
 }
 
+static double
+unit_scale(enum diagnosis_signal signal)
+{
+	static const double scales[] = {[UNIT_MTPS] = 1e3,
+					[UNIT_MILLICELSIUS] = 1e3,
+					[UNIT_MICROAMPS] = 1e3,
+					[UNIT_NANOWATTS] = 1e6,
+					[UNIT_BER] = 1e18};
+	enum diagnosis_unit unit = diagnosis_signal_unit(signal);
+
+	return unit < UTIL_DIM(scales) && scales[unit] != 0 ? scales[unit] : 1;
+}
+
+static void
+take_readings(struct scanner *scanner, const struct capture *capture, const char *text,
+	      const char *end)
+{
+	for (uint8_t lane = 0; lane < 8 && scanner->reading_count < MAX_READINGS; lane++) {
+		char *after = NULL;
+		double value =
+			capture->form == FORM_STATE ? capture->constant : strtod(text, &after);
+
+		value = (capture->form == FORM_DBM ? pow(10, value / 10) : value) *
+			unit_scale(capture->target);
+		if (after == text || !(fabs(value) <= 1e18))
+			return;
+		scanner->readings[scanner->reading_count++] =
+			(struct finding_counter){.signal = {capture->target, .index = lane},
+						 .is_reading = true,
+						 .value = (uint64_t)llround(value)};
+		if (after == NULL || after >= end || *after != ',')
+			return;
+		text = after + 1;
+	}
+}
+
 /* A value that is out of range, or that the statement contradicts, is something else. */
 static bool
-take_captures(const struct rule *rule, const char *subject, const PCRE2_SIZE *bounds, int groups,
-	      struct finding *draft)
+take_captures(struct scanner *scanner, const struct rule *rule, const char *subject,
+	      const PCRE2_SIZE *bounds, int groups, struct finding *draft)
 {
 	for (unsigned int i = 0; i < rule->capture_count; i++) {
 		const struct capture *capture = &rule->captures[i];
@@ -221,6 +291,10 @@ take_captures(const struct rule *rule, const char *subject, const PCRE2_SIZE *bo
 
 		if (capture->group >= groups || range[0] == PCRE2_UNSET)
 			continue;
+		if (is_reading(capture->form)) {
+			take_readings(scanner, capture, subject + range[0], subject + range[1]);
+			continue;
+		}
 		if (capture->form == FORM_TEXT) {
 			finding_set_text(draft, capture->target, subject + range[0],
 					 range[1] - range[0]);
@@ -248,59 +322,111 @@ step_back(const char *text, unsigned int words, const char *floor)
 	return text;
 }
 
-static bool
-place(struct scanner *scanner, enum pattern_role role, struct finding *draft)
+/* Keeps an event's own words, from its start to the end of its line, for the evidence to quote. */
+static void
+quote(const struct scanner *scanner, struct finding *draft)
 {
-	if (role == STEERS)
-		return true;
-	origin_read(scanner, draft);
-	if (role != OPENS && pending_join(&scanner->pending) != NULL)
-		return true;
-	return role != FOLLOWS && pending_open(&scanner->pending) != NULL;
+	char words[MAX_QUOTE];
+	size_t length = 0;
+
+	for (const char *in = skip_spaces(scanner->start);
+	     length < sizeof(words) && (in < scanner->cursor || strchr("\n\r", *in) == NULL); in++)
+		if (!is_space(*in) || (length > 0 && !is_space(in[-1])))
+			words[length++] = is_space(*in) ? ' ' : *in;
+	while (length > 0 && words[length - 1] == ' ')
+		length--;
+	util_escape(draft->message, sizeof(draft->message), words, length);
+}
+
+static void
+take_errno(const struct scanner *scanner, const struct pattern *pattern, struct finding *draft)
+{
+	int errnum = finding_has(draft, N_errnum) ? -1 : words_errno(scanner->cursor);
+
+	if (errnum > 0)
+		finding_set(draft, N_errnum, errnum);
+	draft->signal = SIGNAL_SYMPTOM;
+	draft->detail = diagnosis_call_symptom(pattern->call, (int)finding_get(draft, N_errnum));
 }
 
 static bool
-try_rule(struct scanner *scanner, const struct rule *rule, const char *keyword)
+place(struct scanner *scanner, const struct pattern *pattern, struct finding *draft)
+{
+	unsigned int flags = draft->printer->flags;
+	uint64_t repeat_line;
+
+	if (pattern->role == STEERS)
+		return true;
+	origin_read(scanner, draft);
+	if ((flags & PRINTER_NAMES_DRIVER && draft->driver != DRIVER_MELLANOX) ||
+	    (flags & PRINTER_ANY_DEVICE && draft->driver == DRIVER_OTHER))
+		return false;
+	if (pattern->role == READS)
+		return listing_add_readings(scanner, draft);
+	if (pattern->call != CALL_NONE)
+		take_errno(scanner, pattern, draft);
+	if (draft->printer->kind == FINDING_EVENT || draft->printer->kind == FINDING_COMMAND)
+		quote(scanner, draft);
+	repeat_line = scanner_stream(scanner, draft)->repeat_line;
+	draft->repeated = repeat_line != 0 && !finding_has(draft, N_pid) &&
+			  (draft->stream != 0 || draft->line <= repeat_line + 2);
+	scanner->stream->repeat_line = 0;
+	if (pattern->role != OPENS && pending_join(&scanner->pending) != NULL)
+		return true;
+	return pattern->role != FOLLOWS && pending_open(&scanner->pending) != NULL;
+}
+
+static bool
+try_rule(struct scanner *scanner, const struct rule *rule, const char *keyword,
+	 const char *keyword_end)
 {
 	struct matcher *matcher = scanner->matcher;
 	const struct pattern *pattern = rule->pattern;
 	const char *end = MIN(keyword + LOOK_AHEAD, scanner->input.text + scanner->input.length);
 	const char *floor = keyword - MIN(keyword - scanner->previous_end, LOOK_BEHIND);
 	const char *start = step_back(keyword, pattern->words_before, floor);
+	const char *subject = start - MAX_LOOK_BACK;
 	const PCRE2_SIZE *bounds = NULL;
 	struct finding *draft;
 	int groups = 0;
 
 	scanner->start = start;
-	scanner->cursor = keyword + strcspn(rule->keyword, " ");
+	scanner->keyword = keyword;
+	scanner->cursor = rule->code != NULL ? keyword + 1 : keyword_end;
+	scanner->reading_count = 0;
 	if (rule->code != NULL) {
-		groups = rule->match(rule->code, (PCRE2_SPTR)start, end - start, 0, 0,
-				     matcher->match, NULL);
+		groups = rule->match(rule->code, (PCRE2_SPTR)subject, end - subject,
+				     start - subject, 0, matcher->match, NULL);
 		if (groups <= 0)
 			return false;
 		bounds = pcre2_get_ovector_pointer(matcher->match);
-		scanner->cursor = MAX(scanner->cursor, start + bounds[1]);
+		scanner->cursor = MAX(scanner->cursor, subject + bounds[1]);
 	}
 	draft = pending_draft(&scanner->pending);
 	finding_start(draft, pattern->printer, scanner_line(scanner, keyword));
 	draft->parts = rule->part;
-	draft->signal = pattern->signal;
 	draft->note = pattern->note;
-	return take_captures(rule, start, bounds, groups, draft) &&
+	draft->function = pattern->function;
+	draft->signal = pattern->signal;
+	draft->detail = pattern->symptom;
+	draft->value = pattern->value;
+	origin_locate(scanner, draft);
+	return take_captures(scanner, rule, subject, bounds, groups, draft) &&
 	       (pattern->finish == NULL || pattern->finish(scanner, draft)) &&
-	       place(scanner, pattern->role, draft);
+	       place(scanner, pattern, draft);
 }
 
-static bool
-keyword_stands(const char *keyword, const char *text)
+/* Returns the end of the keyword at @text, or NULL if it does not stand there. */
+static const char *
+match_keyword(const char *keyword, const char *text)
 {
 	for (; *keyword != '\0'; keyword++) {
 		if (*keyword == ' ')
 			text = skip_spaces(text);
 		else if (*text == '\0' || (*text++ | ' ') != (*keyword | ' '))
-			return false;
+			return NULL;
 	}
-	return true;
+	return text;
 }
 
 void
@@ -314,9 +440,12 @@ matcher_run(struct scanner *scanner, const char *limit)
 
 		if (rule != NULL && is_alnum(text[-1]) && is_alnum(text[0]))
 			rule = NULL;
-		while (rule != NULL &&
-		       !(keyword_stands(rule->keyword, text) && try_rule(scanner, rule, text)))
-			rule = rule->next;
+		for (; rule != NULL; rule = rule->next) {
+			const char *end = match_keyword(rule->keyword, text);
+
+			if (end != NULL && try_rule(scanner, rule, text, end))
+				break;
+		}
 		if (rule != NULL)
 			text = scanner->previous_end = scanner->cursor;
 		else

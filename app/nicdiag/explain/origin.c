@@ -64,8 +64,25 @@ read_process(struct finding *finding, const char *text)
 static bool
 is_netdev(const char *text, struct word before)
 {
+	if (*skip_name(text) != ':' || starts(text, "mlx"))
+		return false;
 	return (before.length == strlen(PCI_SHAPE) && match_shape(before.text, PCI_SHAPE)) ||
+	       is(before, "mlx5_core") || is(before, "mlx4_en:") ||
 	       (starts(text, "mce") && is_digit(text[strlen("mce")]) && !is(before, "mlx5:"));
+}
+
+static enum finding_driver
+driver_named(struct word word)
+{
+	if (starts(word.text, "mlx"))
+		return DRIVER_MELLANOX;
+	if (is(word, "pcieport") || is(word, "pciehp"))
+		return DRIVER_BRIDGE;
+	/* These drive any device, and so does the PCI core before a driver is bound. */
+	return word.length == 0 || is(word, "vfio-pci") || is(word, "pci") ||
+			       word.text[word.length - 1] == ':'
+		       ? DRIVER_NONE
+		       : DRIVER_OTHER;
 }
 
 static void
@@ -73,9 +90,14 @@ read_word(struct finding *finding, struct word word, struct word before)
 {
 	const char *text = word.text + (word.text[0] == '[');
 
-	if (!is_letter(*text)) {
-		if (word.length >= strlen(PCI_SHAPE) && match_shape(text, PCI_SHAPE))
+	if (finding->driver == DRIVER_NONE && starts(text, "mlx"))
+		finding->driver = DRIVER_MELLANOX;
+	if (word.length >= strlen(PCI_SHAPE) && match_shape(text, PCI_SHAPE)) {
+		if (finding_text(finding, T_pci) == NULL)
 			finding_set_text(finding, T_pci, text, strlen(PCI_SHAPE));
+		finding->driver = finding->driver ?: driver_named(before);
+	} else if (!is_letter(*text)) {
+		return;
 	} else if (is_netdev(text, before)) {
 		set_name(finding, T_netdev, text);
 	} else if (is(before, "infiniband")) {
@@ -101,7 +123,7 @@ prefix_start(const char *start, const char *floor)
 		return floor;
 	while (end > floor && is_space(end[-1]))
 		end--;
-	if (end == floor || line[1] == '[' || line[1] == STAMP ||
+	if (end == floor || line[1] == '[' || line[1] == STAMP || line[1] == BARRIER ||
 	    (end[-1] != ':' && !starts(end - strlen("(pid"), "(pid")))
 		return line + 1;
 	line = memrchr(floor, '\n', end - floor);
@@ -113,7 +135,7 @@ read_words(struct finding *finding, const char *text, const char *end)
 {
 	struct word before = {text, 0};
 
-	while ((text = skip_spaces(text)) < end) {
+	while ((text = skip_spaces(text + (*text == BARRIER))) < end) {
 		struct word word = {text, 0};
 
 		while (text < end && !is_space(*text))
@@ -125,27 +147,40 @@ read_words(struct finding *finding, const char *text, const char *end)
 }
 
 void
-origin_read(struct scanner *scanner, struct finding *finding)
+origin_locate(struct scanner *scanner, struct finding *finding)
 {
 	const struct prefix *prefix = input_prefix(&scanner->input, finding->line);
+
+	finding->file = scanner->path;
+	finding->moment = prefix->moment;
+	finding->host = prefix->host;
+	finding->stream = prefix->stream;
+	finding->process = prefix->process;
+	if (prefix->log_host != NULL)
+		set_name(finding, T_log_host, prefix->log_host->name);
+}
+
+void
+origin_read(struct scanner *scanner, struct finding *finding)
+{
 	const char *end = scanner->start;
 	const char *floor = end - MIN(end - scanner->previous_end, LOOK_BEHIND);
 	const char *start = prefix_start(end, floor);
 
 	read_words(finding, start, end);
 	while (finding->printer->flags & PRINTER_NAMES_PROCESS && !finding_has(finding, N_pid) &&
-	       start > floor) {
+	       start > floor && *start != BARRIER) {
 		end = start;
 		start = prefix_start(start - 1, floor);
 		read_words(finding, start, end);
 	}
-	finding->moment = prefix->moment;
-	set_name(finding, T_log_host, prefix->host);
 }
 
 bool
 origin_from_devlink(struct scanner *scanner, struct finding *finding)
 {
-	finding_set_text(finding, T_pci, scanner->devlink_pci, strlen(scanner->devlink_pci));
+	const char *pci = scanner_stream(scanner, finding)->devlink_pci;
+
+	finding_set_text(finding, T_pci, pci, strlen(pci));
 	return true;
 }

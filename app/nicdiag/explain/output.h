@@ -7,21 +7,7 @@
 
 #include <stdio.h>
 
-#include "finding.h"
-
-/* observe.c */
-
-#define MAX_DEVICES 64
-
-struct diagnoses {
-	struct diagnosis_engine *engines[MAX_DEVICES];
-	struct diagnosis_subject subjects[MAX_DEVICES];
-	struct diagnosis list[MAX_DEVICES * DIAGNOSIS_MAX_KEPT]; /* in rank order, once finished */
-	size_t count;
-};
-
-void diagnoses_observe(struct diagnoses *diagnoses, const struct finding *finding);
-void diagnoses_finish(struct diagnoses *diagnoses);
+#include "evidence.h"
 
 /* summary.c: folds findings, in bounded memory. */
 
@@ -42,6 +28,11 @@ struct group {
 	bool more_queues;
 };
 
+struct kept_listing {
+	struct finding finding;
+	struct finding_counter counters[FINDING_MAX_COUNTERS];
+};
+
 struct summary {
 	unsigned int groups_of_kind[FINDING_EVENT + 1];
 	struct group *by_key[4 * MAX_GROUPS]; /* a hash table, never near full */
@@ -51,8 +42,10 @@ struct summary {
 	struct group flushes;
 	struct finding traces[MAX_TRACES_SHOWN];
 	uint64_t trace_count;
-	struct finding listings[MAX_LISTINGS]; /* the last of each port */
+	struct kept_listing listings[MAX_LISTINGS]; /* of counters: the last of each port */
 	unsigned int listing_count;
+	struct kept_listing states[MAX_LISTINGS]; /* those that have only readings */
+	unsigned int state_count;
 };
 
 /* @summary starts as zeros. */
@@ -60,24 +53,48 @@ void summary_add(struct summary *summary, const struct finding *finding);
 /* The number of the queue that a finding is about, if it shows one. */
 bool finding_queue(const struct finding *finding, uint32_t *number);
 
-/* print.c */
+/* answer.c */
 
-void print_diagnoses(const struct diagnoses *diagnoses, FILE *out);
-void print_summary(const struct summary *summary, FILE *out);
-/* An indented label and its text, wrapped on a terminal. */
+struct answer {
+	struct finding_sink sink;
+	FILE *out;
+	bool json;
+	bool many_files;
+	uint64_t findings;
+	uint64_t routine; /* events that are not counted among those */
+	uint64_t records; /* printed so far, in JSON */
+	struct hosts hosts;
+	struct evidence_store evidence;
+	struct summary summary; /* in JSON, of all but the records */
+	struct diagnoses diagnoses;
+};
+
+/* Returns NULL if there is no memory. */
+struct answer *answer_new(FILE *out, bool json);
+/* Once all is read. Returns an exit status. */
+int answer_print(struct answer *answer);
+void answer_free(struct answer *answer);
+
+/* print.c and print_diagnoses.c */
+
+#define ITEM_SIZE 1024
+
+/* Phrases joined by commas. */
+struct list {
+	char text[ITEM_SIZE];
+	size_t length;
+};
+
+void list_add(struct list *list, const char *format, ...) UTIL_PRINTF(2);
+/* An indented label and its text, wrapped on a terminal. Empty text prints nothing. */
 void print_item(FILE *out, const char *label, const char *format, ...) UTIL_PRINTF(3);
+void print_diagnoses(const struct answer *answer);
+void print_summary(const struct answer *answer);
 
 /* json.c: writes records as they come. */
 
-void json_print_start(FILE *out);
-void json_print_record(FILE *out, const struct finding *finding, bool first);
-/* @summary holds only the events, which are folded and follow the records. */
-void json_print_end(FILE *out, const struct summary *summary, const struct diagnoses *diagnoses);
-
-/* explain.c: reads all of @file, and prints the answer. Returns an exit status. */
-
-struct scanner;
-int explain_stream(struct scanner *scanner, FILE *file, const char *name, FILE *out, bool json);
+void json_print_record(struct answer *answer, const struct finding *finding);
+void json_print_end(const struct answer *answer);
 
 /* lookup.c: says what @value means as a @sort of value, or as any if that is NULL. */
 
@@ -86,9 +103,10 @@ bool lookup_is_sort(const char *word);
 /* Whether @word could be a value, rather than the name of a file. */
 bool lookup_is_value(const char *word);
 
-/* reference.c: the manual's pages on errors and on counters. */
+/* reference.c: the manual's pages on errors, counters and statements. */
 
 void print_error_reference(void);
 void print_counter_reference(void);
+void print_statement_reference(void);
 
 #endif /* EXPLAIN_OUTPUT_H */

@@ -27,8 +27,9 @@ static const struct printer kernel = APPLICATION("a kernel protocol");
 static const struct printer anyone = {"an application", FINDING_ERROR, FAULT_VENDOR_UNKNOWN,
 				      FAULT_SOURCE_WC, PRINTER_ECHOES | PRINTER_UNIDENTIFIED};
 static const struct printer async_error = {"an application", FINDING_ERROR, FAULT_VENDOR_UNKNOWN,
-					   FAULT_SOURCE_ASYNC_EVENT};
-static const struct printer async_event = {"an application", FINDING_EVENT};
+					   FAULT_SOURCE_ASYNC_EVENT, PRINTER_NAMES_PROCESS};
+static const struct printer async_event = {"an application", FINDING_EVENT,
+					   .flags = PRINTER_NAMES_PROCESS};
 
 /* The dump of a send WQE starts with its opcode's name. */
 static bool
@@ -52,6 +53,13 @@ finish_async(struct scanner *scanner, struct finding *draft)
 		draft->printer = &async_event;
 		finding_set(draft, N_event_type, PRM_EVENT_PORT_CHANGE);
 		finding_set(draft, N_event_subtype, PRM_PORT_DOWN);
+		draft->signal = SIGNAL_LINK_UP;
+	} else if (event == IBV_EVENT_PORT_ACTIVE || event == IBV_EVENT_GID_CHANGE) {
+		draft->printer = &async_event;
+		draft->function = "ibv_event_type_str";
+		draft->signal = event == IBV_EVENT_PORT_ACTIVE ? SIGNAL_LINK_UP : SIGNAL_SYMPTOM;
+		draft->detail = event == IBV_EVENT_PORT_ACTIVE ? 0 : SYMPTOM_GID_CHANGED;
+		draft->value = 1;
 	} else if (event == IBV_EVENT_DEVICE_FATAL) {
 		draft->printer = &async_event;
 		finding_set(draft, N_event_type, PRM_EVENT_INTERNAL_ERROR);
@@ -69,12 +77,38 @@ is_status(UTIL_UNUSED struct scanner *scanner, struct finding *draft)
 	return status != IBV_WC_SUCCESS && status <= IBV_WC_TM_RNDV_INCOMPLETE;
 }
 
+static bool
+expect_repeat(struct scanner *scanner, struct finding *draft)
+{
+	scanner_stream(scanner, draft)->repeat_line = draft->line;
+	return true;
+}
+
+/* A name in source code, or one that an earlier pattern has taken in this statement, is no error.
+ */
+static bool
+is_bare_status(struct scanner *scanner, struct finding *draft)
+{
+	const struct finding *last =
+		pending_recent(&scanner->pending, draft, &(struct pending_search){0});
+	const char *before = scanner->start, *after = skip_spaces(scanner->cursor);
+
+	while (before[-1] == ' ')
+		before--;
+	if (last != NULL && (last->last_line == draft->line ||
+			     (last->function == NULL && last->last_line + 2 >= draft->line &&
+			      finding_get(last, N_wc_status) == draft->numbers[N_wc_status])))
+		return false;
+	return !starts(before - 2, "==") && !starts(before - 2, "!=") &&
+	       !starts(before - 4, "case") && *after != ';' && *after != '=';
+}
+
 /*
  * Further on in the statement: in this line before any other status, or in the next two if they
  * have no prefix of their own. @regex starts with q or v.
  */
 #define IN_THIS_LINE "(?:[^\\nqsv]*+(?!status)[qsv])*?[^\\nqsv]*+"
-#define IN_NEXT_LINE "\\n++(?![^\\n]*?status)[^\\n\\f:\\[]{0,70}?"
+#define IN_NEXT_LINE "\\n++(?![^\\n]*?status)[^\\n\\f\\x01:\\[]{0,70}?"
 #define LATER(regex) "(?=" IN_THIS_LINE "(?:" IN_NEXT_LINE "){0,2}?" regex ")"
 #define MAYBE_LATER(regex) OPT(LATER(regex))
 
@@ -99,7 +133,13 @@ is_status(UTIL_UNUSED struct scanner *scanner, struct finding *draft)
 	"status number " DEC(wc_status) " for wr_id \\w++" OPT(" opcode -?\\d++") \
 		OPT(" vendor error " DEC(vendor_syndrome))
 #define OPEN_MPI_DECIMAL "Open MPI prints the vendor syndrome in decimal"
-#define UCX_PEER OPT("(?=(?:(?!synd|wqe|completion)[\\s\\S]){0,240}?\\[rqpn " HEX(peer_qpn) ")")
+#define NCCL_GIDS \
+	OPT("(?=[^\\n\\f\\x01]{0,80}?\\s localGid " TEXT(address, ADDRESS) " remoteGids? " TEXT( \
+		peer_address, ADDRESS) ")")
+#define UCX_PEER \
+	OPT("(?=(?:(?!synd|wqe|completion)[^\\x01]){0,240}?\\[rqpn " HEX(peer_qpn) OPT( \
+		"(?:[^]]{0,80}?dgid[=\\s]++" TEXT(peer_address, ADDRESS) "| [rd]lid[=\\s]++" TEXT( \
+			peer_address, "[1-9]\\d*+") ")") ")")
 #define UCX_SYNDROMES \
 	"\\(synd " HEX(syndrome) "\\s vend " HEX(vendor_syndrome) \
 		OPT("\\s hw_synd " DEC(hw_syndrome_type) "/" DEC(hw_syndrome))
@@ -129,8 +169,8 @@ const struct pattern application_patterns[] = {
 	{&nccl, JOINS, "completion",
 	 "Got completion " NCCL_PEER "with (?:error |status=)"
 	 "(?:" DEC(wc_status) "|\\w++\\(" DEC(wc_status) "\\))"
-	 "[\\w\\s,=()-]{0,140}?vendor(?: |_)err=? " DEC(vendor_syndrome) "\\b"
-	 OPT("(?:[^\\n]|\\n++(?![^\\n]*NCCL)){0,200}?\\shca " TEXT(ibdev, NAME)),
+	 "[\\w\\s,=()-]{0,140}?vendor(?: |_)err=? " DEC(vendor_syndrome) "\\b" NCCL_GIDS
+	 OPT("(?:[^\\n\\x01]|\\n++(?![^\\n]*(?:NCCL|NET/IB))){0,200}?\\shca " TEXT(ibdev, NAME)),
 	 .note = NCCL_DECIMAL, .words_before = 1},
 	{&nccl, OPENS, "completion from",
 	 "Got completion from peer " TEXT(peer, "[^\\s<]++") "\\S*+ with (?:error |status=)"
@@ -205,14 +245,21 @@ const struct pattern application_patterns[] = {
 	{&anyone, OPENS, "slice", "failed for slice \\([^)]{0,400}\\): " TELLING_WORDS,
 	 .words_before = 2},
 
+	{&anyone, OPENS, "ibv_wc_", "(?-i)" STATUS_WORDS(wc_status) "IBV_WC_\\w+_ERR\\b" DETAILS,
+	 is_bare_status, FROM("any", "send failed: IBV_WC_RNR_RETRY_EXC_ERR")},
+	{&anyone, OPENS, "transport retry count", "(?<=[:,-]\\x20|[=(\"'\\n\\f\\0])" STATUS_WORDS(wc_status) "\\w++ \\w++ \\w++ exceeded(?! on \\S++ \\(synd)",
+	 is_bare_status, FROM("ibv_wc_status_str", "write failed: transport retry counter exceeded")},
+	{&nccl, STEERS, "last error:", NULL, expect_repeat},
+
 	/* UCX, then NCCL, then SPDK and others. */
 	{&async_error, OPENS, "async",
 	 "Async event on " TEXT(ibdev, NAME) ": "
 	 OPT("(?=[a-z\\s]{0,80}?on (?:QPN|DCTN" ON_DCT ") " HEX(qpn) ")"), finish_async},
 	{&async_error, OPENS, "async",
-	 TEXT(ibdev, NAME) ":" DEC(port) " async fatal event" OPT(" on \\w++ \\(\\w++\\)") ": ",
+	 TEXT(ibdev, NAME) ":" DEC(port) " async fatal event" OPT(" on \\w++[^:]{0,200}") ": ",
 	 finish_async, .words_before = 1},
 	{&async_error, OPENS, "async", "async " OPT("error ") "event : ", finish_async},
+	{&async_error, OPENS, "error number:", "Error number: \\d++ \\((?=IBV_EVENT)", finish_async},
 	{NULL},
 };
 /* clang-format on */

@@ -23,7 +23,7 @@ static const struct printer devlink_trace = {"devlink", FINDING_TRACE, FAULT_VEN
 static bool
 remember_device(struct scanner *scanner, struct finding *draft)
 {
-	snprintf(scanner->devlink_pci, sizeof(scanner->devlink_pci), "%s", draft->texts[T_pci]);
+	strcpy(scanner_stream(scanner, draft)->devlink_pci, draft->texts[T_pci]);
 	return true;
 }
 
@@ -104,6 +104,7 @@ const struct pattern device_patterns[] = {
 	{&health, OPENS, "fatal error", "Fatal error " DEC(fatal_sensor) " detected"},
 	{&health, JOINS, "unavailable", "PCI slot is unavailable" SET(fatal_sensor, 1),
 	 .words_before = 3},
+	{&health, JOINS, "pci slot", "PCI slot \\d++ is unavailable" SET(fatal_sensor, 1)},
 	{&health, JOINS, "health issue", "Health issue observed, [^,]{0,60}, severity\\(" DEC(severity)},
 	{&health, OPENS, "syndrome",
 	 "syndrome" IS DEC(synd) AND "fw_miss_counter" IS "(?:0\\b|\\d++" SET(stalled, 1) ")",
@@ -155,8 +156,8 @@ const struct pattern device_patterns[] = {
 	 OPT(" on " TEXT(ibdev, NAME)) "[^\\n]{0,60}? syndrome:? " HEX(cmd_syndrome) "\\b",
 	 find_opcode},
 	{&dpdk_command, OPENS, "devx",
-	 "DevX " TEXT(operation, "[^=]{1,60}?") OPT("\\s \\w++=\\w++") " failed errno=\\d+ status="
-	 HEX(cmd_status) " syndrome=" HEX(cmd_syndrome)},
+	 "DevX " TEXT(operation, "[^=]{1,60}?") OPT("\\s \\w++=\\w++") " failed errno=" DEC(errnum)
+	 "(?: status=" HEX(cmd_status) "|[^=\\n]{0,8}?) syndrome=" HEX(cmd_syndrome)},
 	{&dpdk_command, OPENS, "status", "status " HEX(cmd_status) ", syndrome = " HEX(cmd_syndrome)},
 	{&dpdk_command, OPENS, "failed to",
 	 "Failed to " TEXT(operation, "[\\w\\s]{1,60}?") " \\(syndrome: " HEX(cmd_syndrome) "\\)"},
@@ -165,27 +166,15 @@ const struct pattern device_patterns[] = {
 	 SET(event_type, 22), finish_module_error},
 	{&event, OPENS, "temperature on", "temperature on sensors" SET(event_type, 23)},
 	{&event, OPENS, "insufficient",
-	 "insufficient power on the PCIe slot" SET(event_type, 34) SET(event_subtype, 5)},
+	 "insufficient power on the PCIe slot" SET(event_type, 34) SET(event_subtype, 5),
+	 MEANS(POWER_SHORT), .value = 1},
 	{&event, OPENS, "timeout",
 	 "TX timeout on queue: \\d+, SQ: " HEX(qn) ", CQ: " HEX(cqn) SET(timed_out, 1),
-	 .words_before = 1, .signal = SIGNAL_TX_TIMEOUT},
+	 .words_before = 1, MEANS(TX_TIMEOUT)},
 
 	{&tracepoint, OPENS, "[0x", TRACE_LINE, trace_read_line, .words_before = 2},
 	{&devlink_trace, OPENS, "timestamp", TRACE_KEYS "\" : \"", trace_read_json},
 	{&devlink_trace, OPENS, "timestamp", TRACE_KEYS ":", trace_read_line},
-
-	{&listing_printer, STEERS, "link",
-	 "link " TEXT(ibdev, NAME) "/" DEC(port) OPT(" cntn " DEC(counter_id))
-	 OPT(" qp-type " TEXT(qp_type, "\\w++")) OPT(" pid " DEC(pid)) OPT(" comm \\S++"),
-	 listing_start},
-	{&listing_printer, STEERS, "ifname",
-	 "ifname" IS TEXT(ibdev, NAME) AND "port" IS DEC(port) OPT(AND "cntn" IS DEC(counter_id))
-	 OPT(AND "qp-type" IS TEXT(qp_type, "\\w++")) OPT(AND "pid" IS DEC(pid))
-	 OPT(AND "comm" IS "[^\"]++"), listing_start},
-	{&listing_printer, FOLLOWS, "lqpn", "LQPN: <" DEC(qpn) ">"},
-	{&listing_printer, STEERS, "infiniband/",
-	 "infiniband/" TEXT(ibdev, NAME) "/" OPT("ports/" DEC(port) "/") "(?:hw_)?counters/",
-	 listing_read_path},
 	{NULL},
 };
 /* clang-format on */

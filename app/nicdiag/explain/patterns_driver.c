@@ -57,6 +57,15 @@ saw_mellanox(struct scanner *scanner, UTIL_UNUSED struct finding *draft)
 	return false;
 }
 
+/* Every line of the kernel's driver ties a PCI address to it, and many a netdev too. */
+static bool
+learn_device(struct scanner *scanner, struct finding *draft)
+{
+	draft->driver = DRIVER_MELLANOX;
+	hosts_learn(scanner->hosts, draft);
+	return false;
+}
+
 static bool
 saw_other_vendor(struct scanner *scanner, UTIL_UNUSED struct finding *draft)
 {
@@ -148,6 +157,10 @@ const struct pattern driver_patterns[] = {
 	{&gaudi, OPENS, "port:",
 	 "NIC QP error port: " DEC(port) ", type: \\d+, qpn: " DEC(qpn) ", syndrome: [^(]{0,60}\\("
 	 HEX(syndrome) "\\)", .words_before = 3},
+
+	{&nobody, STEERS, "mlx5_core",
+	 "mlx5_core " TEXT(pci, PCI) OPT("\\h(?:" TEXT(ibdev, "mlx5_\\w++") "|" TEXT(netdev, NAME) "):"),
+	 learn_device},
 
 	/* Applications seldom say whose device failed, but the rest of the log may. */
 	{&nobody, STEERS, "mlx5", NULL, saw_mellanox},

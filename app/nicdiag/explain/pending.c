@@ -2,9 +2,12 @@
 
 /* The latest findings, held back in order so that interleaved lines can still complete them. */
 
+#include <stdlib.h>
+
 #include "scanner.h"
 
 #define MAX_ECHO_LINES 40
+#define MAX_SECONDS_APART 60 /* between two parts of one finding */
 
 static struct finding *
 at(struct pending *pending, uint64_t index)
@@ -28,7 +31,8 @@ is_echo(const struct finding *driver, const struct finding *later)
 {
 	return later->printer->flags & PRINTER_ECHOES && later->printer != driver->printer &&
 	       !later->absorbed && status_of(later) == status_of(driver) && status_of(later) != 0 &&
-	       finding_agrees(driver, later) && finding_same_origin(driver, later);
+	       finding_agrees(driver, later) && finding_same_origin(driver, later) &&
+	       (driver->process == 0 || later->process == 0 || driver->process == later->process);
 }
 
 /* A driver prints an error, and then the application prints the same one. */
@@ -40,8 +44,16 @@ absorb_echo(struct pending *pending, struct finding *driver)
 	for (uint64_t i = pending->tail; i < pending->head; i++) {
 		struct finding *later = at(pending, i);
 
-		if (later->line > driver->last_line + MAX_ECHO_LINES)
-			return;
+		/* Any number of other hosts' lines may come before the stream's next. */
+		if (later->line > driver->last_line + MAX_ECHO_LINES) {
+			while (i < pending->head &&
+			       pending->streams[i % MAX_PENDING] != driver->stream)
+				i++;
+			if (driver->stream == 0 || driver->process == 0 || i == pending->head)
+				return;
+			later = at(pending, i);
+			i = pending->head;
+		}
 		if (is_echo(driver, later) && later->printer != absorbed) {
 			absorbed = later->printer;
 			finding_merge(driver, later);
@@ -69,18 +81,44 @@ settle_vendor(const struct pending *pending, struct finding *finding)
 	}
 }
 
+/* What NCCL's "Last error:" has in common with the error that it repeats. */
+static uint64_t
+error_key(const struct finding *finding, bool with_host)
+{
+	const struct host *host = finding->host->same_as ?: finding->host;
+	uint64_t key = hash_text(finding_get(finding, N_wc_status) << 32 | finding->detail << 16 |
+					 finding_get(finding, N_async_event) << 8 | finding->signal,
+				 finding_text(finding, T_peer) ?: "");
+
+	return with_host ? hash_number(key, host->key) : key;
+}
+
+static bool
+was_seen(struct pending *pending, const struct finding *repeat)
+{
+	const struct host *host = repeat->host->same_as ?: repeat->host;
+	uint64_t own = error_key(repeat, true);
+	bool seen = table_find(&pending->seen, own) != NULL ||
+		    ((host->path != NULL || host->file != NULL) &&
+		     table_find(&pending->seen, error_key(repeat, false)) != NULL);
+
+	table_get(&pending->seen, own);
+	return seen;
+}
+
 static void
 release_oldest(struct pending *pending)
 {
 	struct finding *finding = at(pending, pending->tail++);
 
-	if (finding->absorbed ||
-	    (finding->printer->kind == FINDING_COUNTERS && finding->counter_count == 0))
-		return;
-	if (finding->printer->flags & PRINTER_DRIVER)
-		absorb_echo(pending, finding);
-	settle_vendor(pending, finding);
-	pending->sink->take(pending->sink, finding);
+	if (!finding->absorbed && !(finding->repeated && was_seen(pending, finding)) &&
+	    (finding->printer->kind != FINDING_COUNTERS || finding->counter_count > 0)) {
+		if (finding->printer->flags & PRINTER_DRIVER)
+			absorb_echo(pending, finding);
+		settle_vendor(pending, finding);
+		pending->sink->take(pending->sink, finding);
+	}
+	free(finding->counters);
 }
 
 struct finding *
@@ -92,32 +130,55 @@ pending_draft(struct pending *pending)
 struct finding *
 pending_open(struct pending *pending)
 {
-	struct finding *finding = at(pending, pending->head++);
+	struct finding *finding = at(pending, pending->head);
 
+	pending->streams[pending->head++ % MAX_PENDING] = finding->stream;
+	if (finding->printer->flags & PRINTER_NAMES_PROCESS && !finding->repeated) {
+		table_get(&pending->seen, error_key(finding, true));
+		table_get(&pending->seen, error_key(finding, false));
+	}
 	if (pending->head - pending->tail == MAX_PENDING)
 		release_oldest(pending);
 	return finding;
 }
 
-struct finding *
-pending_recent(struct pending *pending, unsigned int age, uint64_t line)
+static bool
+is_long_before(const struct finding *finding, const struct finding *draft)
 {
-	struct finding *finding;
+	bool far = draft->stream != 0 || draft->printer->kind == FINDING_COUNTERS;
 
-	if (age >= pending->head - pending->tail)
-		return NULL;
-	finding = at(pending, pending->head - 1 - age);
-	return finding->last_line + MAX_LINES_APART >= line ? finding : NULL;
+	return finding->last_line + (far ? MAX_LABELLED_LINES_APART : MAX_LINES_APART) <
+		       draft->line ||
+	       (finding->moment.clock == draft->moment.clock &&
+		finding->moment.wall_ns + MAX_SECONDS_APART * (int64_t)NS_PER_SEC <
+			draft->moment.wall_ns);
+}
+
+struct finding *
+pending_recent(struct pending *pending, const struct finding *draft, struct pending_search *search)
+{
+	if (search->found++ == 0)
+		search->index = pending->head;
+	while (search->index > pending->tail && search->found <= MAX_FINDINGS_APART) {
+		uint64_t stream = pending->streams[--search->index % MAX_PENDING];
+
+		if (stream == draft->stream || stream == 0 || draft->stream == 0)
+			return is_long_before(at(pending, search->index), draft)
+				       ? NULL
+				       : at(pending, search->index);
+	}
+	return NULL;
 }
 
 struct finding *
 pending_latest_like(struct pending *pending, const struct finding *draft)
 {
+	struct pending_search search = {0};
 	struct finding *finding;
 
-	for (unsigned int age = 0; (finding = pending_recent(pending, age, draft->line)) != NULL;
-	     age++)
-		if (finding->printer == draft->printer && finding_same_origin(finding, draft))
+	while ((finding = pending_recent(pending, draft, &search)) != NULL)
+		if (finding->printer == draft->printer && finding->section == draft->section &&
+		    finding_same_origin(finding, draft))
 			break;
 	return finding;
 }

@@ -15,17 +15,11 @@
 #define LABEL_WIDTH 10
 #define INDENT (2 + LABEL_WIDTH)
 #define MIN_COLUMNS 40
-#define ITEM_SIZE 1024
 #define MAX_IN_FULL 8 /* further groups get one line each */
+#define MAX_IN_BRIEF 20
+#define CLOCK_ERROR_NS (3 * (int64_t)NS_PER_SEC) /* between two hosts */
 
-/* Phrases joined by commas. */
-struct list {
-	char text[ITEM_SIZE];
-	size_t length;
-};
-
-UTIL_PRINTF(2)
-static void
+void
 list_add(struct list *list, const char *format, ...)
 {
 	char phrase[ITEM_SIZE];
@@ -122,6 +116,7 @@ static void
 print_title(FILE *out, const struct finding *finding)
 {
 	const char *command = finding_command(finding) ?: finding_text(finding, T_operation);
+	char name[FINDING_TEXT_SIZE];
 	struct fault_health health;
 
 	switch (finding->printer->kind) {
@@ -143,22 +138,25 @@ print_title(FILE *out, const struct finding *finding)
 			finding_has(finding, N_timed_out) ? "timed out" : "failed");
 		break;
 	default:
-		fputs(finding_event_name(finding), out);
+		finding_event_name(finding, name);
+		fputs(name, out);
 	}
 }
 
 static struct list
-origin_of(const struct finding *finding)
+origin_of(const struct answer *answer, const struct finding *finding)
 {
+	const char *host = host_real(finding->host)->name;
 	struct list list = {.length = 0};
 
-	list_text(&list, "host",
-		  finding_text(finding, T_host) ?: finding_text(finding, T_log_host));
+	list_text(&list, "host", finding_text(finding, T_host) ?: *host != '\0' ? host : NULL);
 	list_text(&list, "", finding_text(finding, T_ibdev));
 	list_decimal(&list, "port", finding, N_port);
 	list_text(&list, "", finding_text(finding, T_pci));
 	list_text(&list, "", finding_text(finding, T_netdev));
+	list_text(&list, "", finding_text(finding, T_interface));
 	list_decimal(&list, "pid", finding, N_pid);
+	list_text(&list, "in", answer->many_files ? finding->file : NULL);
 	return list;
 }
 
@@ -294,8 +292,10 @@ print_repeats(FILE *out, const char *label, const struct group *group)
 }
 
 static void
-print_group(FILE *out, const char *heading, enum cli_style style, const struct group *group)
+print_group(const struct answer *answer, const char *heading, enum cli_style style,
+	    const struct group *group)
 {
+	FILE *out = answer->out;
 	static void (*const details[])(FILE *, const struct finding *) = {
 		[FINDING_ERROR] = print_error,
 		[FINDING_HEALTH] = print_health,
@@ -303,7 +303,7 @@ print_group(FILE *out, const char *heading, enum cli_style style, const struct g
 		[FINDING_EVENT] = print_event,
 	};
 	const struct finding *finding = &group->first;
-	struct list origin = origin_of(finding);
+	struct list origin = origin_of(answer, finding);
 	struct list peer = {.length = 0};
 
 	fprintf(out, "%s%s, line %" PRIu64 ": ", cli_style(style), heading, finding->line);
@@ -322,9 +322,10 @@ print_group(FILE *out, const char *heading, enum cli_style style, const struct g
 }
 
 static void
-print_briefly(FILE *out, const struct group *group)
+print_briefly(const struct answer *answer, const struct group *group)
 {
-	struct list origin = origin_of(&group->first);
+	FILE *out = answer->out;
+	struct list origin = origin_of(answer, &group->first);
 
 	fprintf(out, "  line %" PRIu64 ": ", group->first.line);
 	print_title(out, &group->first);
@@ -334,6 +335,13 @@ print_briefly(FILE *out, const struct group *group)
 	if (group->count > 1)
 		fprintf(out, ", %" PRIu64 " times", group->count);
 	fputc('\n', out);
+}
+
+/* The diagnoses quote these where they matter. */
+static bool
+is_routine(const struct finding *finding)
+{
+	return finding->printer->kind == FINDING_EVENT && finding->function != NULL;
 }
 
 static bool
@@ -360,7 +368,8 @@ static bool
 explained_before(const struct summary *summary, const struct group *group)
 {
 	for (const struct group *other = summary->groups; other < group; other++)
-		if (finding_meaning(&other->first) == finding_meaning(&group->first) &&
+		if (!is_routine(&other->first) &&
+		    finding_meaning(&other->first) == finding_meaning(&group->first) &&
 		    finding_get(&other->first, N_vendor_syndrome) ==
 			    finding_get(&group->first, N_vendor_syndrome) &&
 		    finding_get(&other->first, N_cmd_syndrome) ==
@@ -372,8 +381,10 @@ explained_before(const struct summary *summary, const struct group *group)
 }
 
 static void
-print_others(FILE *out, const struct summary *summary, const struct group *first, bool *any)
+print_others(const struct answer *answer, const struct group *first, bool *any)
 {
+	const struct summary *summary = &answer->summary;
+	FILE *out = answer->out;
 	const struct group *end = summary->groups + summary->group_count;
 	bool brief[MAX_GROUPS] = {false};
 	unsigned int in_full = 0, briefs = 0;
@@ -381,7 +392,7 @@ print_others(FILE *out, const struct summary *summary, const struct group *first
 	for (const struct group *group = summary->groups; group < end; group++) {
 		bool failure = is_failure(&group->first);
 
-		if (group == first)
+		if (group == first || is_routine(&group->first))
 			continue;
 		if ((in_full >= MAX_IN_FULL && group->first.printer->kind != FINDING_HEALTH) ||
 		    explained_before(summary, group)) {
@@ -390,7 +401,7 @@ print_others(FILE *out, const struct summary *summary, const struct group *first
 		}
 		in_full++;
 		separate(out, any);
-		print_group(out,
+		print_group(answer,
 			    failure	    ? "Then"
 			    : first == NULL ? "Found"
 			    : group < first ? "Before it"
@@ -401,15 +412,18 @@ print_others(FILE *out, const struct summary *summary, const struct group *first
 		if (brief[i] && briefs++ == 0)
 			fprintf(out, "\n%sMore, in brief:%s\n", cli_style(CLI_BOLD),
 				cli_style(CLI_PLAIN));
-		if (brief[i])
-			print_briefly(out, &summary->groups[i]);
+		if (brief[i] && briefs <= MAX_IN_BRIEF)
+			print_briefly(answer, &summary->groups[i]);
 	}
+	if (briefs > MAX_IN_BRIEF)
+		fprintf(out, "  and %u more, which --json lists\n", briefs - MAX_IN_BRIEF);
 }
 
 static void
-print_listing(FILE *out, const struct finding *listing)
+print_listing(const struct answer *answer, const struct finding *listing)
 {
-	struct list origin = origin_of(listing);
+	FILE *out = answer->out;
+	struct list origin = origin_of(answer, listing);
 	unsigned int notable = 0;
 
 	for (unsigned int i = 0; i < listing->counter_count; i++)
@@ -418,9 +432,10 @@ print_listing(FILE *out, const struct finding *listing)
 		cli_style(notable > 0 ? CLI_WARNING : CLI_GOOD), listing->line,
 		origin.length > 0 ? ", " : "", origin.text);
 	if (notable > 0)
-		fprintf(out, "%u of %u to look at", notable, listing->counter_count);
+		fprintf(out, "%u of %u to look at", notable, finding_count_counters(listing));
 	else
-		fprintf(out, "none of %u shows a known sign of trouble", listing->counter_count);
+		fprintf(out, "none of %u shows a known sign of trouble",
+			finding_count_counters(listing));
 	fprintf(out, "%s\n", cli_style(CLI_PLAIN));
 	for (unsigned int i = 0; i < listing->counter_count; i++) {
 		const struct finding_counter *counter = &listing->counters[i];
@@ -458,38 +473,64 @@ print_traces(FILE *out, const struct summary *summary)
 			summary->trace_count - MAX_TRACES_SHOWN);
 }
 
-void
-print_diagnoses(const struct diagnoses *diagnoses, FILE *out)
+/* Times decide where they are further apart than clocks differ, and otherwise the input's order. */
+static const struct group *
+first_failure(const struct answer *answer)
 {
-	static const char *const labels[] = {"Summary", "Evidence", "Explains", "Action"};
-	char text[DIAGNOSIS_TEXT_SIZE];
+	const struct group *first = NULL;
+	int64_t first_ns = 0;
 
-	for (size_t i = 0; i < MIN(diagnoses->count, MAX_IN_FULL); i++) {
-		const struct diagnosis *diagnosis = &diagnoses->list[i];
+	for (unsigned int i = 0; i < answer->summary.group_count; i++) {
+		const struct group *group = &answer->summary.groups[i];
+		const struct host *host = host_real(group->first.host);
+		int64_t ns = hosts_wall_time(&answer->hosts, host, group->first.moment);
 
-		fprintf(out, "%sDiagnosis %zu: %s (%s)%s\n", cli_style(CLI_BAD), i + 1,
-			diagnosis_cause_name(diagnosis->cause),
-			diagnosis_confidence_name(diagnosis->confidence), cli_style(CLI_PLAIN));
-		for (enum diagnosis_text which = 0; which < UTIL_DIM(labels); which++) {
-			diagnosis_text(diagnosis, which, text, sizeof(text));
-			print_item(out, labels[which], "%s", text);
+		if (is_failure(&group->first) &&
+		    (first == NULL ||
+		     (ns != 0 && ns + (host == host_real(first->first.host) ? (int64_t)NS_PER_SEC
+									    : CLOCK_ERROR_NS) <
+					 first_ns))) {
+			first = group;
+			first_ns = ns;
 		}
-		fputc('\n', out);
 	}
+	return first;
+}
+
+static void
+print_state(const struct answer *answer, const struct finding *state)
+{
+	struct list origin = origin_of(answer, state), list = {.length = 0};
+	char value[FINDING_TEXT_SIZE];
+
+	for (unsigned int i = 0; i < state->counter_count; i++) {
+		const struct finding_counter *reading = &state->counters[i];
+
+		diagnosis_format_value(diagnosis_signal_unit(reading->signal.signal),
+				       (int64_t)reading->value, value, sizeof(value));
+		list_add(&list, "%s %s", reading->name, value);
+	}
+	fprintf(answer->out, "%sState, line %" PRIu64 "%s%s%s\n", cli_style(CLI_BOLD), state->line,
+		origin.length > 0 ? ", " : "", origin.text, cli_style(CLI_PLAIN));
+	print_item(answer->out, "Read", "%s", list.text);
 }
 
 void
-print_summary(const struct summary *summary, FILE *out)
+print_summary(const struct answer *answer)
 {
-	const struct group *first = NULL;
+	const struct summary *summary = &answer->summary;
+	const struct group *first = first_failure(answer);
+	FILE *out = answer->out;
 	bool any = false;
 
-	for (unsigned int i = 0; first == NULL && i < summary->group_count; i++)
-		if (is_failure(&summary->groups[i].first))
-			first = &summary->groups[i];
+	/* Among many hosts, the first error is a bystander's. */
+	if (answer->diagnoses.inquiry.many_hosts) {
+		fprintf(out, "--json lists all %" PRIu64 " findings.\n", answer->findings);
+		return;
+	}
 	if (first != NULL) {
 		separate(out, &any);
-		print_group(out, "First error", CLI_BAD, first);
+		print_group(answer, "First error", CLI_BAD, first);
 		if (summary->flushes.count > 0)
 			print_repeats(out, "Flushes", &summary->flushes);
 	} else if (summary->flushes.count > 0) {
@@ -497,12 +538,16 @@ print_summary(const struct summary *summary, FILE *out)
 		fputs("The input has only flushes: the first error, if there was one, is not in "
 		      "it.\n",
 		      out);
-		print_group(out, "First flush", CLI_WARNING, &summary->flushes);
+		print_group(answer, "First flush", CLI_WARNING, &summary->flushes);
 	}
-	print_others(out, summary, first, &any);
+	print_others(answer, first, &any);
 	for (unsigned int i = 0; i < summary->listing_count; i++) {
 		separate(out, &any);
-		print_listing(out, &summary->listings[i]);
+		print_listing(answer, &summary->listings[i].finding);
+	}
+	for (unsigned int i = 0; i < summary->state_count; i++) {
+		separate(out, &any);
+		print_state(answer, &summary->states[i].finding);
 	}
 	if (summary->trace_count > 0) {
 		separate(out, &any);

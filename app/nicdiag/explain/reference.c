@@ -6,6 +6,7 @@
 
 #include "output.h"
 #include "prm.h"
+#include "scanner.h"
 
 static bool
 is_named(const char *name)
@@ -234,4 +235,70 @@ print_counter_reference(void)
 			       counter->gauge ? " (a gauge)" : "", counter->mlx4 ?: "",
 			       counter->check ?: "");
 	}
+}
+
+/* Markdown would take a bar for the end of a cell. */
+static void
+print_cell(const char *text)
+{
+	fputs(" `", stdout);
+	for (; *text != '\0'; text++)
+		printf("%s%c", *text == '|' ? "\\" : "", *text);
+	fputs("` |", stdout);
+}
+
+static void
+print_statement(const struct pattern *pattern)
+{
+	struct finding event = {pattern->printer, .function = pattern->function,
+				.signal = pattern->signal, .detail = pattern->symptom,
+				.value = pattern->value};
+	char name[FINDING_TEXT_SIZE];
+
+	printf("| %s |", pattern->printer->name);
+	print_cell(pattern->function);
+	print_cell(pattern->sample);
+	if (pattern->signal != SIGNAL_NONE) {
+		finding_event_name(&event, name);
+		printf(" `%s` |\n", name);
+	} else {
+		printf(" %s |\n", pattern->role == READS       ? "readings"
+				  : pattern->call != CALL_NONE ? "by its errno"
+							       : "a queue error");
+	}
+}
+
+static void
+print_symptom(const struct diagnosis_symptom *symptom)
+{
+	fputs("| `", stdout);
+	for (const char *c = symptom->name; *c != '\0'; c++)
+		putchar(tolower(*c));
+	printf("` | %s |", symptom->summary);
+	for (size_t i = 0; i < DIAGNOSIS_MAX_SUSPECTS && symptom->suspects[i].cause != CAUSE_NONE;
+	     i++)
+		printf("%s `%s`", i > 0 ? "," : "",
+		       diagnosis_cause_name(symptom->suspects[i].cause));
+	puts(" |");
+}
+
+void
+print_statement_reference(void)
+{
+	puts("<!-- Written by `dpdk-nicdiag explain --reference statements`; change the patterns "
+	     "instead. -->\n"
+	     "# Statements that explain reads\n\n"
+	     "These are besides the queue errors, health reports and counters in "
+	     "[explain.md](explain.md).");
+	print_table("Statements",
+		    "Each sample follows the function's format, with values that are made up.",
+		    "| Program | Function | Sample | Read as |");
+	for (const struct pattern *const *table = pattern_tables; *table != NULL; table++)
+		for (const struct pattern *pattern = *table; pattern->keyword != NULL; pattern++)
+			if (pattern->sample != NULL)
+				print_statement(pattern);
+	print_table("Symptoms", "Each cause becomes a diagnosis, with the check that settles it.",
+		    "| Symptom | What failed | Usual causes, the likeliest first |");
+	for (size_t i = 0; i < SYMPTOM_COUNT; i++)
+		print_symptom(&diagnosis_symptoms[i]);
 }

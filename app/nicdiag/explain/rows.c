@@ -22,10 +22,17 @@
 static const struct printer bare_dump = {"hex dump", FINDING_ERROR, FAULT_VENDOR_MLX5,
 					 FAULT_SOURCE_CQE, PRINTER_DRIVER};
 
+/* How far apart a dump's lines may be. Other hosts' lines between them do not count. */
+static uint64_t
+near_lines(const struct scanner *scanner)
+{
+	return scanner->stream->key != 0 ? MAX_LABELLED_LINES_APART : NEAR_LINES;
+}
+
 static bool
 expect(struct scanner *scanner, const struct finding *draft, enum rows_subject subject)
 {
-	struct rows *rows = &scanner->rows;
+	struct rows *rows = &scanner_stream(scanner, draft)->rows;
 
 	rows->subject = subject;
 	rows->last_line = draft->line;
@@ -66,7 +73,7 @@ rows_expect_other(struct scanner *scanner, struct finding *draft)
 bool
 rows_start_dump(struct scanner *scanner, struct finding *draft)
 {
-	struct rows *rows = &scanner->rows;
+	struct rows *rows = &scanner_stream(scanner, draft)->rows;
 
 	fault_dump_start(&rows->dump,
 			 finding_get(draft, N_side) == FAULT_SIDE_REQUESTER ? FAULT_QUEUE_SQ
@@ -77,16 +84,28 @@ rows_start_dump(struct scanner *scanner, struct finding *draft)
 	return expect(scanner, draft, ROWS_CQE);
 }
 
+/* Starts the draft anew, as a dump with no heading that has come as far as @line. */
 static struct finding *
-dump_finding(struct scanner *scanner, uint64_t line)
+draft_at(struct scanner *scanner, uint64_t line)
 {
+	struct finding *draft = pending_draft(&scanner->pending);
+
+	finding_start(draft, &bare_dump, line);
+	origin_locate(scanner, draft);
+	return draft;
+}
+
+static struct finding *
+dump_finding(struct scanner *scanner, const struct finding *draft)
+{
+	uint64_t line = scanner_stream(scanner, draft)->rows.dump_line;
+	struct pending_search search = {0};
 	struct finding *finding;
 
-	for (unsigned int age = 0; (finding = pending_recent(&scanner->pending, age, line)) != NULL;
-	     age++)
-		if (finding->line == scanner->rows.dump_line && finding_has(finding, N_qn))
-			return finding;
-	return NULL;
+	while ((finding = pending_recent(&scanner->pending, draft, &search)) != NULL)
+		if (finding->line == line && finding_has(finding, N_qn))
+			break;
+	return finding;
 }
 
 /* Without the dump's first line, every error in the CQ is shown. */
@@ -95,9 +114,9 @@ rows_expect_ring(struct scanner *scanner, struct finding *draft)
 {
 	bool cq = finding_get(draft, N_queue_type) == FAULT_QUEUE_CQ;
 
-	if (dump_finding(scanner, draft->line) == NULL)
+	if (dump_finding(scanner, draft) == NULL)
 		return expect(scanner, draft, cq ? ROWS_CQE : ROWS_OTHER);
-	fault_dump_ring(&scanner->rows.dump, cq ? FAULT_DUMP_CQ : FAULT_DUMP_WQ,
+	fault_dump_ring(&scanner->stream->rows.dump, cq ? FAULT_DUMP_CQ : FAULT_DUMP_WQ,
 			finding_get(draft, N_dump_size));
 	return expect(scanner, draft, ROWS_DUMP);
 }
@@ -106,11 +125,11 @@ rows_expect_ring(struct scanner *scanner, struct finding *draft)
 static struct finding *
 find_heading(struct scanner *scanner, const struct finding *cqe)
 {
+	struct pending_search search = {0};
 	struct finding *found = NULL;
 	struct finding *finding;
 
-	for (unsigned int age = 0;
-	     (finding = pending_recent(&scanner->pending, age, cqe->line)) != NULL; age++) {
+	while ((finding = pending_recent(&scanner->pending, cqe, &search)) != NULL) {
 		if (found != NULL && finding->line + NEAR_LINES < cqe->line)
 			break;
 		if (finding->printer->flags & PRINTER_DUMPS_CQE && !finding->has_cqe_tail &&
@@ -126,8 +145,7 @@ static bool
 take_cqe(struct scanner *scanner, const uint8_t *cqe, bool whole, uint64_t line)
 {
 	static const uint8_t reserved[WORD];
-	struct finding *draft = pending_draft(&scanner->pending);
-	struct finding *heading;
+	struct finding *draft, *heading;
 	struct fault_error error;
 	bool certain;
 
@@ -137,7 +155,7 @@ take_cqe(struct scanner *scanner, const uint8_t *cqe, bool whole, uint64_t line)
 	certain = error.cause != FAULT_CAUSE_UNKNOWN && error.vendor_syndrome != 0 &&
 		  (memcmp(cqe + TAIL_AT, reserved, WORD) == 0 ||
 		   fault_vendor_syndrome_find(&error) != NULL);
-	finding_start(draft, &bare_dump, line);
+	draft = draft_at(scanner, line);
 	finding_set_cqe(draft, cqe, whole);
 	heading = find_heading(scanner, draft);
 	if (heading != NULL && (certain || whole || error.cause != FAULT_CAUSE_UNKNOWN)) {
@@ -154,8 +172,8 @@ take_cqe(struct scanner *scanner, const uint8_t *cqe, bool whole, uint64_t line)
 static void
 take_dump_row(struct scanner *scanner, uint32_t offset, const uint8_t *row, uint64_t line)
 {
-	struct finding *finding = dump_finding(scanner, line);
-	struct fault_dump *dump = &scanner->rows.dump;
+	struct finding *finding = dump_finding(scanner, draft_at(scanner, line));
+	struct fault_dump *dump = &scanner->stream->rows.dump;
 
 	if (finding == NULL)
 		return;
@@ -172,7 +190,8 @@ take_dump_row(struct scanner *scanner, uint32_t offset, const uint8_t *row, uint
 static void
 take_wqe_row(struct scanner *scanner, uint32_t offset, const uint8_t *row, uint64_t line)
 {
-	struct finding *finding = pending_recent(&scanner->pending, 0, line);
+	struct finding *finding = pending_recent(&scanner->pending, draft_at(scanner, line),
+						 &(struct pending_search){0});
 
 	if (finding == NULL || !finding_has(finding, N_qn) || offset != finding->wqe_length ||
 	    offset >= sizeof(finding->wqe))
@@ -184,11 +203,13 @@ take_wqe_row(struct scanner *scanner, uint32_t offset, const uint8_t *row, uint6
 static void
 take_row(struct scanner *scanner, uint32_t offset, const uint8_t *row, uint64_t line)
 {
-	struct rows *rows = &scanner->rows;
+	struct rows *rows = &scanner->stream->rows;
 	uint32_t within = offset % PRM_CQE_BYTES;
 
 	/* A dump's offsets only rise, so this row is of another one, which has no heading. */
-	if (offset < rows->next_offset || line > rows->last_line + MAX_LINES_APART)
+	if (offset < rows->next_offset ||
+	    line > rows->last_line + (scanner->stream->key != 0 ? MAX_LABELLED_LINES_APART
+								: MAX_LINES_APART))
 		rows->subject = ROWS_CQE;
 	if (within == 0 || offset != rows->next_offset)
 		rows->block_length = 0;
@@ -265,8 +286,9 @@ read_word(const char *text, uint32_t *word)
 static void
 take_word(struct scanner *scanner, uint32_t word, bool ends_line, uint64_t line)
 {
-	struct rows *rows = &scanner->rows;
-	bool swapped = rows->subject == ROWS_SWAPPED_CQE && line <= rows->last_line + NEAR_LINES;
+	struct rows *rows = &scanner->stream->rows;
+	bool swapped =
+		rows->subject == ROWS_SWAPPED_CQE && line <= rows->last_line + near_lines(scanner);
 
 	word = swapped ? htole32(word) : htobe32(word);
 	memmove(rows->words, rows->words + WORD, sizeof(rows->words) - WORD);
@@ -281,11 +303,11 @@ static bool
 read_words(struct scanner *scanner, const char *text, uint64_t line)
 {
 	const char *limit = text + LOOK_AHEAD / 2;
-	struct rows *rows = &scanner->rows;
+	struct rows *rows = &scanner->stream->rows;
 	bool any = false;
 	uint32_t word;
 
-	if (line > rows->words_line + NEAR_LINES || rows->last_line > rows->words_line)
+	if (line > rows->words_line + near_lines(scanner) || rows->last_line > rows->words_line)
 		rows->words_length = 0;
 	/* The keyword is a run of zeros, with which a row need not start. */
 	while (text - WORD_DIGITS - 1 >= scanner->previous_end && text[-1] == ' ' &&
@@ -312,6 +334,7 @@ rows_read(struct scanner *scanner, struct finding *draft)
 
 	if (end != text + WORD_DIGITS)
 		return false;
+	scanner_stream(scanner, draft);
 	return *end == ':' ? read_bytes(scanner, end + 1, offset, draft->line)
 			   : read_words(scanner, text, draft->line);
 }
@@ -320,5 +343,6 @@ rows_read(struct scanner *scanner, struct finding *draft)
 bool
 rows_read_bracketed(struct scanner *scanner, struct finding *draft)
 {
+	scanner_stream(scanner, draft);
 	return read_bytes(scanner, scanner->cursor, finding_get(draft, N_dump_size), draft->line);
 }

@@ -3,9 +3,9 @@
 /*
  * Finds evidence in a stream of text.
  *
- * input.c cleans the text into a window. matcher.c looks through it, and tries the
- * patterns of the tables where a keyword stands. A pattern may run over line ends, which is how
- * wrapped lines are read. Findings wait in pending.c for the lines that complete them.
+ * files.c opens the input, and input.c cleans the text into a window. matcher.c looks through it,
+ * and tries the patterns of the tables where a keyword stands. A pattern may run over line ends,
+ * which is how wrapped lines are read. Findings wait in pending.c for the lines that complete them.
  */
 
 #ifndef EXPLAIN_SCANNER_H
@@ -15,42 +15,83 @@
 #include <stdio.h>
 
 #include "characters.h"
-#include "finding.h"
+#include "hosts.h"
+#include "symptoms.h"
 
 #define MAX_LINE_LENGTH (4U << 20) /* devlink prints a whole dump as one line of JSON */
 #define LOOK_BEHIND 256 /* the longest prefix that is searched for a host or a device */
 #define LOOK_AHEAD 2048 /* the longest statement, with its wrapped lines */
-#define MAX_PENDING 32
-#define MAX_LINES_APART 100 /* between two parts of one finding */
+#define MAX_PENDING 2048 /* each of 1,000 hosts may be half way through a finding */
+#define MAX_FINDINGS_APART 32 /* of one stream, between two parts of one finding */
+#define MAX_LINES_APART 100
+#define MAX_LABELLED_LINES_APART 20000 /* where prefixes tell the streams apart */
+#define MAX_READINGS 16 /* in one statement */
 
 struct scanner;
 
-/* Reads all of @file. Returns 0 or a negative errno. */
-int scan_file(struct scanner *scanner, FILE *file, struct finding_sink *sink,
-	      struct util_error *error);
-struct scanner *scanner_new(struct util_error *error);
+/* The scanner gives its findings to @sink, and what it learns of hosts to @hosts. */
+struct scanner *scanner_new(struct hosts *hosts, struct finding_sink *sink,
+			    struct util_error *error);
 void scanner_free(struct scanner *scanner);
+/* Reads all of @file. Returns 0 or a negative errno. */
+int scan_file(struct scanner *scanner, FILE *file, const char *path, struct util_error *error);
 
-/* stamps.c: adds the time stamp at @text to @moment, and returns its end, or else NULL. */
+/* files.c: reads a file, a folder or an archive. Returns false after a warning that it could not.
+ */
 
-const char *stamp_read(const char *text, struct moment *moment);
+bool scan_path(struct scanner *scanner, char *path);
+
+/* stamps.c */
+
+struct stamp {
+	struct moment moment;
+	int64_t zone_ns; /* local time less UTC, if the stamp shows it */
+};
+
+/* Returns the end of the time stamp at @text, or NULL. */
+const char *stamp_read(const char *text, struct stamp *stamp);
 
 /* prefix.c */
 
 /* What stood before a line. */
 struct prefix {
-	bool stamped; /* it has a time, though perhaps one of no use */
 	struct moment moment;
-	char host[FINDING_TEXT_SIZE];
+	struct host *host; /* whose line it is, which may be a stand-in */
+	struct host *log_host; /* as syslog or pdsh names it, or NULL */
+	uint64_t process; /* from its rank or its syslog tag; 0 for the kernel, or none */
+	uint64_t stream;
+	uint32_t command; /* how many prompts came before it */
+	bool stamped; /* it has a time, though perhaps one of no use */
+	bool has_rank;
+	bool numbered; /* as by srun */
 };
 
-/* @line ends with a newline. Returns the end of its prefix. */
-const char *prefix_read(const char *line, struct prefix *prefix);
+struct prefix_reader {
+	struct hosts *hosts;
+	struct host *file;
+	struct host *shell; /* the host of the last prompt or banner, or NULL */
+	uint32_t commands;
+	bool numbered;
+	bool next_is_numbered;
+	bool after_rule;
+	char banner[FINDING_TEXT_SIZE];
+};
+
+/* Adds to @prefix. @line ends with a newline. Returns the end of its prefix. */
+const char *prefix_read(struct prefix_reader *reader, const char *line, struct prefix *prefix);
+
+/* unwrap.c */
+
+/* If @text is a log's line inside JSON, writes that to @out, which has room for @length bytes. */
+bool unwrap_json(struct hosts *hosts, const char *text, size_t length, char *out,
+		 struct prefix *prefix);
 
 /* input.c */
 
 /* The white space that takes the place of a prefix with a time. */
 #define STAMP '\f'
+/* It starts a line of another host or process than the last, so that no statement reads on. */
+#define BARRIER '\1'
 
 struct input {
 	FILE *file;
@@ -59,8 +100,12 @@ struct input {
 	bool skipping; /* the rest of a line that is too long */
 	bool after_cr;
 	bool ended;
+	int error;
 	uint64_t lines;
 	size_t wrap_width; /* where a terminal broke lines in mid-word, or 0 */
+	char *unwrapped;
+	struct prefix_reader reader;
+	uint64_t last_stream;
 	iconv_t utf16; /* or NULL */
 	struct prefix *prefixes; /* a ring, by the number of the line */
 	/* Clean text: zeros before it, a terminator and padding after it. */
@@ -70,7 +115,8 @@ struct input {
 
 int input_init(struct input *input);
 void input_free(struct input *input);
-void input_start(struct input *input, FILE *file);
+void input_start(struct input *input, FILE *file, struct prefix_reader reader);
+void input_end(struct input *input);
 /* Drops the first @done bytes of the text and adds more lines. Returns 0 or a negative errno. */
 int input_advance(struct input *input, size_t done);
 struct prefix *input_prefix(const struct input *input, uint64_t line);
@@ -82,6 +128,7 @@ enum pattern_role {
 	JOINS, /* the printer's last finding, or else opens one */
 	FOLLOWS, /* as JOINS, but means nothing alone */
 	STEERS, /* how the following text is read */
+	READS, /* the state of a link, a module or a slot, into a listing */
 };
 
 struct pattern {
@@ -92,16 +139,26 @@ struct pattern {
 	 * space or none, so a common word can be narrowed by those that must follow it.
 	 */
 	const char *keyword;
-	const char *regex; /* matched from the keyword on; NULL if @finish reads the text itself */
+	const char *regex; /* matched from the keyword on; NULL if the keyword is all there is to
+			      match */
 	/* Works on the captured values, and returns false to reject the match. May be NULL. */
 	bool (*finish)(struct scanner *scanner, struct finding *finding);
 	const char *note;
 	unsigned int words_before; /* the regex starts this many words before the keyword */
-	enum diagnosis_signal
-		signal; /* what an event is observed as, unless it has an EQE's type */
+	/* What an event is observed as: a signal, or the symptom of a call that failed with its
+	 * errno. */
+	enum diagnosis_signal signal;
+	enum diagnosis_symptom_id symptom;
+	enum diagnosis_call call;
+	int value;
+	const char *function; /* that prints the statement */
+	const char *sample;
 };
 
 /* matcher.c */
+
+/* Each table ends with an entry that has no keyword, and this list with NULL. */
+extern const struct pattern *const pattern_tables[];
 
 struct matcher;
 struct matcher *matcher_new(struct util_error *error);
@@ -114,6 +171,8 @@ void matcher_run(struct scanner *scanner, const char *limit);
 struct pending {
 	struct finding_sink *sink;
 	struct finding *ring;
+	uint64_t streams[MAX_PENDING]; /* the findings' own, side by side for the searches */
+	struct table seen; /* the errors that "Last error:" may repeat */
 	uint64_t head; /* the number of findings so far */
 	uint64_t tail;
 	bool saw_mellanox; /* anywhere in the input so far */
@@ -123,8 +182,13 @@ struct pending {
 /* Where the next finding is built. It is forgotten unless it is then opened. */
 struct finding *pending_draft(struct pending *pending);
 struct finding *pending_open(struct pending *pending);
-/* The findings that @line could still add to, newest first, then NULL. */
-struct finding *pending_recent(struct pending *pending, unsigned int age, uint64_t line);
+/* The findings that @draft could add to: newest first, then NULL. @search starts as zeros. */
+struct pending_search {
+	uint64_t index;
+	unsigned int found;
+};
+struct finding *pending_recent(struct pending *pending, const struct finding *draft,
+			       struct pending_search *search);
 /* The newest of them with the printer and the origin of @draft, or NULL. */
 struct finding *pending_latest_like(struct pending *pending, const struct finding *draft);
 /* Adds the draft to the finding that it continues, and returns that one, or NULL. */
@@ -173,12 +237,24 @@ bool trace_read_json(struct scanner *scanner, struct finding *draft);
 
 extern const struct printer listing_printer;
 
+/* Calls @add with the start of each counter's name, and stops at its first error. */
+int listing_keywords(int (*add)(void *arg, const char *keyword, size_t length), void *arg);
+/* Fills in what is known of the counter that has this name. Returns false if nothing is. */
+bool listing_identify(struct finding_counter *counter);
+bool listing_heading(struct scanner *scanner, struct finding *draft);
+bool listing_columns(struct scanner *scanner, struct finding *draft);
 bool listing_start(struct scanner *scanner, struct finding *draft);
 bool listing_read_path(struct scanner *scanner, struct finding *draft);
+bool listing_read_words(struct scanner *scanner, struct finding *draft);
+bool listing_add_queue(struct scanner *scanner, struct finding *draft);
 bool listing_read(struct scanner *scanner, struct finding *draft);
+/* Adds the scanner's readings to the listing that they belong to. */
+bool listing_add_readings(struct scanner *scanner, struct finding *draft);
 
 /* origin.c */
 
+/* Takes what the prefix of its line said. */
+void origin_locate(struct scanner *scanner, struct finding *finding);
 /* Takes the host, the process and the device from the text before the statement. */
 void origin_read(struct scanner *scanner, struct finding *finding);
 /* Takes the device that devlink was last asked about. */
@@ -192,21 +268,53 @@ int words_wc_status(const char *text);
 int words_async_event(const char *text);
 int words_module_error(const char *text);
 int words_wqe_opcode(const char *text);
+int words_link_reason(const char *text);
+/* Looks through the rest of a statement for an errno's words or number. */
+int words_errno(const char *text);
+
+#define MAX_COLUMNS 16
+
+/* What one host or process is in the middle of. */
+struct stream {
+	uint64_t key;
+	struct rows rows;
+	char devlink_pci[FINDING_TEXT_SIZE]; /* the device that devlink was last asked about */
+	uint64_t repeat_line; /* of the last "Last error:" */
+	/* The heading of the listing that is being read. */
+	uint32_t command;
+	uint64_t section;
+	bool foreign; /* lspci is at another vendor's device */
+	struct device_names device;
+	char interface[FINDING_TEXT_SIZE];
+	int port; /* or -1 */
+	unsigned int column_count;
+	int column_ports[MAX_COLUMNS]; /* -1 for a total */
+};
 
 struct scanner {
 	struct input input;
+	const char *path;
+	struct hosts *hosts;
 	struct matcher *matcher;
 	struct pending pending;
-	struct rows rows;
+	struct table streams;
+	struct table counter_names; /* a cache */
+	struct stream unlabelled;
+	struct stream *stream; /* the last that was used */
+	uint64_t sections;
+	struct finding_counter readings[MAX_READINGS];
+	unsigned int reading_count;
+	const char *keyword;
 	const char *previous_end; /* of the last statement */
 	const char *start; /* of this one */
 	const char *cursor; /* its end so far */
 	const char *counted; /* how far lines have been counted */
 	uint64_t line;
-	char devlink_pci[FINDING_TEXT_SIZE]; /* the device that devlink was last asked about */
 	bool trace_wrapped; /* the last trace message ran over a line end */
 };
 
+/* The state of the stream that @finding is of. A line with no label may be a wrapped one. */
+struct stream *scanner_stream(struct scanner *scanner, const struct finding *finding);
 /* Returns the number of the line at @position, which may not move backwards. */
 uint64_t scanner_line(struct scanner *scanner, const char *position);
 

@@ -4,8 +4,9 @@
 
 #include "scanner.h"
 
-#define FIRST_EPOCH 1000000000 /* more seconds than this are a date, and fewer a time since boot \
-				*/
+#define FIRST_EPOCH \
+	1000000000 /* more seconds than this are a date, and fewer a time since boot \
+		    */
 #define LAST_YEAR 2200 /* nanoseconds overflow soon after */
 
 static int
@@ -70,13 +71,14 @@ read_date(const char *text, struct tm *date)
 }
 
 static const char *
-read_calendar(const char *text, struct moment *stamp)
+read_calendar(const char *text, struct moment *stamp, int64_t *zone_ns)
 {
 	struct tm date = {.tm_year = YEARLESS - 1900};
-	const char *end = match_shape(text = read_date(text, &date), "99:99:99");
+	const char *end;
 	int64_t ns = 0;
 
-	if (end == NULL)
+	text = read_date(text, &date);
+	if ((end = match_shape(text, "99:99:99")) == NULL)
 		return NULL;
 	date.tm_hour = two_digits(text);
 	date.tm_min = two_digits(text + 3);
@@ -88,9 +90,11 @@ read_calendar(const char *text, struct moment *stamp)
 	} else if ((*end == '+' || *end == '-') && match_shape(end + 1, "99") != NULL) {
 		const char *minutes = end + 3 + (end[3] == ':');
 		bool has_minutes = match_shape(minutes, "99") != NULL;
+		int zone = (*end == '+' ? 1 : -1) *
+			   (two_digits(end + 1) * 60 + (has_minutes ? two_digits(minutes) : 0));
 
-		date.tm_min -= (*end == '+' ? 1 : -1) *
-			       (two_digits(end + 1) * 60 + (has_minutes ? two_digits(minutes) : 0));
+		date.tm_min -= zone;
+		*zone_ns = zone * 60 * (int64_t)NS_PER_SEC;
 		end = has_minutes ? minutes + 2 : end + 3;
 	} else {
 		if (match_shape(end, " 9999]") != NULL) {
@@ -107,24 +111,20 @@ read_calendar(const char *text, struct moment *stamp)
 }
 
 const char *
-stamp_read(const char *text, struct moment *moment)
+stamp_read(const char *text, struct stamp *stamp)
 {
 	bool bracketed = *text == '[';
-	struct moment stamp = {0};
 	const char *end;
 
+	*stamp = (struct stamp){0};
 	text += bracketed ? 1 + strspn(text + 1, " ") : 0;
-	/* dmesg -H gives only the time since the line before. */
+	/* dmesg -H gives only the time since the line before, or the minute. */
 	if (bracketed && *text == '+')
 		end = read_seconds(text + 1, true, &(struct moment){0});
+	else if (bracketed && match_shape(text + strnlen(text, 4), "9 99:99]") != NULL)
+		end = strchr(text, ']');
 	else
-		end = read_seconds(text, bracketed, &stamp) ?: read_calendar(text, &stamp);
-	if (end == NULL || (bracketed && *end++ != ']'))
-		return NULL;
-	if (stamp.clock > moment->clock) {
-		moment->clock = stamp.clock;
-		moment->wall_ns = stamp.wall_ns;
-	}
-	moment->boot_ns = stamp.boot_ns ?: moment->boot_ns;
-	return end;
+		end = read_seconds(text, bracketed, &stamp->moment)
+			      ?: read_calendar(text, &stamp->moment, &stamp->zone_ns);
+	return end == NULL || (bracketed && *end++ != ']') ? NULL : end;
 }

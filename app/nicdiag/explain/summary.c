@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <string.h>
-#include <xxhash.h>
 
 #include "output.h"
 
@@ -14,15 +13,20 @@
 	 BIT(op_mod) | BIT(cmd_status) | BIT(cmd_syndrome) | BIT(timed_out) | BIT(event_type) | \
 	 BIT(event_subtype) | BIT(module) | BIT(module_error))
 #define KEY_TEXTS \
-	(1U << T_host | 1U << T_log_host | 1U << T_ibdev | 1U << T_pci | 1U << T_peer | \
-	 1U << T_reporter | 1U << T_command)
+	(1U << T_host | 1U << T_log_host | 1U << T_ibdev | 1U << T_pci | 1U << T_netdev | \
+	 1U << T_peer | 1U << T_reporter | 1U << T_command)
 
 static uint64_t
 key_of(const struct finding *finding)
 {
-	uint64_t values[NUMBER_COUNT + 2] = {(uintptr_t)finding->printer,
-					     finding->has_number & KEY_NUMBERS};
-	size_t count = 2;
+	uint64_t values[NUMBER_COUNT + 7] = {(uintptr_t)finding->printer,
+					     finding->has_number & KEY_NUMBERS,
+					     (uintptr_t)finding->function,
+					     finding->signal,
+					     finding->detail,
+					     finding->value,
+					     finding->host->key};
+	size_t count = 7;
 	uint64_t key;
 
 	for (uint64_t left = values[1]; left != 0; left &= left - 1)
@@ -49,18 +53,12 @@ finding_queue(const struct finding *finding, uint32_t *number)
 }
 
 static void
-copy_without_counters(struct finding *to, const struct finding *from)
-{
-	memcpy(to, from, offsetof(struct finding, message) + sizeof(from->message));
-}
-
-static void
 add_to_group(struct group *group, const struct finding *finding)
 {
 	uint32_t queue;
 
 	if (group->count++ == 0)
-		copy_without_counters(&group->first, finding);
+		group->first = *finding;
 	group->last_line = finding->line;
 	if (!finding_queue(finding, &queue))
 		return;
@@ -123,28 +121,37 @@ static bool
 same_counters(const struct finding *a, const struct finding *b)
 {
 	if (a->counter_count != b->counter_count || a->has_text != b->has_text ||
-	    !finding_same_origin(a, b) || !finding_agrees(a, b))
+	    a->host != b->host || a->per_second || !finding_same_origin(a, b) ||
+	    !finding_agrees(a, b))
 		return false;
 	for (unsigned int i = 0; i < a->counter_count; i++)
 		if (strcmp(a->counters[i].name, b->counters[i].name) != 0)
 			return false;
 	/* Two listings that name no device may be of two devices. */
-	return a->has_text != 0;
+	return (a->has_text & ~(1U << T_log_host)) != 0 || finding_has(a, N_port);
 }
 
 static void
 keep_listing(struct summary *summary, const struct finding *listing)
 {
-	for (unsigned int i = 0; i < summary->listing_count; i++) {
-		if (same_counters(&summary->listings[i], listing)) {
-			update_listing(&summary->listings[i], listing);
+	bool counters = finding_is_record(listing);
+	struct kept_listing *kept = counters ? summary->listings : summary->states;
+	unsigned int *count = counters ? &summary->listing_count : &summary->state_count;
+
+	for (unsigned int i = 0; counters && i < *count; i++) {
+		if (same_counters(&kept[i].finding, listing)) {
+			update_listing(&kept[i].finding, listing);
 			return;
 		}
 	}
-	if (summary->listing_count < MAX_LISTINGS)
-		summary->listings[summary->listing_count++] = *listing;
-	else
+	if (*count == MAX_LISTINGS) {
 		summary->ungrouped++;
+		return;
+	}
+	kept += (*count)++;
+	kept->finding = *listing;
+	kept->finding.counters = memcpy(kept->counters, listing->counters,
+					listing->counter_count * sizeof(*listing->counters));
 }
 
 void
@@ -159,5 +166,5 @@ summary_add(struct summary *summary, const struct finding *finding)
 	else if (kind != FINDING_TRACE)
 		fold(summary, finding);
 	else if (summary->trace_count++ < MAX_TRACES_SHOWN)
-		copy_without_counters(&summary->traces[summary->trace_count - 1], finding);
+		summary->traces[summary->trace_count - 1] = *finding;
 }

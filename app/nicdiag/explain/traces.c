@@ -68,11 +68,11 @@ stands_alone(const char *line, bool among_stamps)
 {
 	size_t length = line_length(line);
 
-	return length == 0 || line[0] == '$' || (line[-1] == STAMP && !among_stamps) ||
-	       holds(line, length, "kernel:") || holds(line, length, "]: ") ||
-	       holds(line, length, "mlx5_") || holds(line, length, "devlink ") ||
-	       holds(line, length, "$ ") || holds(line, length, "# ") ||
-	       holds(line, length, "health buffer");
+	return length == 0 || line[0] == '$' || line[0] == BARRIER ||
+	       (line[-1] == STAMP && !among_stamps) || holds(line, length, "kernel:") ||
+	       holds(line, length, "]: ") || holds(line, length, "mlx5_") ||
+	       holds(line, length, "devlink ") || holds(line, length, "$ ") ||
+	       holds(line, length, "# ") || holds(line, length, "health buffer");
 }
 
 static const char *

@@ -2,6 +2,7 @@
 
 /* Values that programs print in words. */
 
+#include <errno.h>
 #include <infiniband/verbs.h>
 #include <string.h>
 
@@ -123,6 +124,9 @@ words_async_event(const char *text)
 		{IBV_EVENT_DEVICE_FATAL, "localcatastrophic"},
 		{IBV_EVENT_DEVICE_FATAL, "devicefatal"},
 		{IBV_EVENT_PORT_ERR, "porterr"},
+		{IBV_EVENT_PORT_ACTIVE, "portactive"},
+		{IBV_EVENT_GID_CHANGE, "gidtablechange"},
+		{IBV_EVENT_GID_CHANGE, "gidchange"},
 	};
 	const char *symbol = match(text, "ibvevent");
 
@@ -154,4 +158,90 @@ words_wqe_opcode(const char *text)
 	int opcode = find(atomics, UTIL_DIM(atomics), text);
 
 	return opcode >= 0 ? opcode : find_name(fault_wqe_opcode_name, 0x2f, text);
+}
+
+int
+words_link_reason(const char *text)
+{
+	/* ethtool's states and substates, with an opcode of the firmware's that each comes from. */
+	static const struct phrase phrases[] = {
+		{36, "autoneg,nopartnerdetectedduringforce"},
+		{38, "autoneg,fecmismatch"},
+		{39, "autoneg,nohcd"},
+		{3, "autoneg,ack"},
+		{4, "autoneg,nextpage"},
+		{2, "autoneg"},
+		{14, "linktrainingfailure,remotefault"},
+		{5, "linktrainingfailure"},
+		{12, "logicalmismatch,fcfec"},
+		{13, "logicalmismatch,rsfec"},
+		{9, "logicalmismatch"},
+		{42, "badsignalintegrity,unsupportedrate"},
+		{15, "badsignalintegrity"},
+		{1024, "nocable"},
+		{16, "cableissue"},
+		{1027, "eepromissue"},
+		{23, "calibrationfailure"},
+		{1032, "powerbudget"},
+		{1030, "overheat"},
+	};
+
+	return find(phrases, UTIL_DIM(phrases), text);
+}
+
+/* The errno that stands at @text, in glibc's words or musl's, by its name, or as a number. */
+static int
+errno_at(const char *text)
+{
+	static const struct phrase phrases[] = {
+		{EPERM, "operationnotpermitted"},
+		{ENOENT, "nosuchfile"},
+		{EIO, "input/outputerror"},
+		{EAGAIN, "resourcetemporarily"},
+		{ENOMEM, "cannotallocatememory"},
+		{ENOMEM, "outofmemory"},
+		{EACCES, "permissiondenied"},
+		{EFAULT, "badaddress"},
+		{EBUSY, "deviceorresourcebusy"},
+		{ENODEV, "nosuchdevice"},
+		{EINVAL, "invalidargument"},
+		{EMFILE, "toomanyopenfiles"},
+		{ENOSPC, "nospaceleft"},
+		{ENOSYS, "functionnotimplemented"},
+		{ENODATA, "nodataavailable"},
+		{EPROTONOSUPPORT, "protocolnotsupported"},
+		{EOPNOTSUPP, "operationnotsupported"},
+		{EADDRNOTAVAIL, "cannotassignrequested"},
+		{ENETUNREACH, "networkisunreachable"},
+		{ETIMEDOUT, "connectiontimedout"},
+		{ECONNREFUSED, "connectionrefused"},
+		{EHOSTUNREACH, "noroutetohost"},
+		{EREMOTEIO, "remotei/oerror"},
+	};
+	const char *end = match(text, "errno") ?: match(text, "errorcode") ?: match(text, "error") ?: match(text, "err");
+	uint64_t number;
+
+	if (end != NULL && read_digits(end + MIN(strspn(end, " :=(-"), 4), 10, &number) != NULL &&
+	    number > 0 && number <= EHWPOISON)
+		return (int)number;
+	for (size_t i = 0; *text == 'E' && i < UTIL_DIM(phrases); i++)
+		if (starts(text, strerrorname_np(phrases[i].value)))
+			return phrases[i].value;
+	return find(phrases, UTIL_DIM(phrases), text);
+}
+
+int
+words_errno(const char *text)
+{
+	const char *end = text + MIN(strcspn(text, "\n\r"), LOOK_BEHIND);
+	const char *next = skip_spaces(end);
+	int errnum = -1;
+
+	/* A line with no prefix may be the wrapped rest of this one. */
+	if (next[-1] != STAMP && *next != BARRIER)
+		end = next + MIN(strcspn(next, ":[\n"), strlen("with error ")) + 1;
+	for (; errnum < 0 && text < end && *text != '\0'; text++)
+		if (is_letter(*text) && !is_alnum(text[-1]))
+			errnum = errno_at(text);
+	return errnum;
 }

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Why a DPDK program does not start: EAL, the mlx5 drivers, and the programs around them. */
+
+#include "patterns.h"
+
+static const struct printer eal = {"EAL", FINDING_EVENT};
+static const struct printer mlx5 = {"net_mlx5", FINDING_EVENT};
+static const struct printer testpmd = {"testpmd", FINDING_EVENT};
+static const struct printer ovs = {"Open vSwitch", FINDING_EVENT};
+static const struct printer vpp = {"VPP", FINDING_EVENT};
+static const struct printer trex = {"TRex", FINDING_EVENT};
+static const struct printer loader = {"the dynamic loader", FINDING_EVENT};
+
+#define DEVICE TEXT(pci, ANY_PCI)
+#define IBDEV "[\\\\\"']*+" TEXT(ibdev, NAME) "[\\\\\"']*+"
+#define DENIED "[^\\n]{0,160}?(?:Permission denied|Operation not permitted)"
+
+/* clang-format off */
+const struct pattern dpdk_patterns[] = {
+	/* The kernel's drivers and rdma-core. */
+	{&mlx5, OPENS, "verbs device matches", "Verbs device matches PCI device " DEVICE, SYMPTOM(NO_VERBS_DEVICE),
+	 FROM("mlx5_os_get_ibv_device", "mlx5_common: No Verbs device matches PCI device 0000:5e:00.2, are kernel drivers loaded?")},
+	{&mlx5, OPENS, "verbs device not found", "Verbs device not found:" OPT(" " DEVICE), SYMPTOM(NO_VERBS_DEVICE),
+	 FROM("mlx5_os_get_ibv_dev", "mlx5_common: Verbs device not found: 0000:5e:00.2")},
+	{&mlx5, OPENS, "cannot list devices, is", SYMPTOM(NO_VERBS_DEVICE),
+	 FROM("mlx5_os_pci_probe_pf", "mlx5_net: Cannot list devices, is ib_uverbs loaded?")},
+	{&mlx5, OPENS, "cannot access device, is", SYMPTOM(NO_VERBS_DEVICE),
+	 FROM("mlx5_pci_probe", "PMD: net_mlx5: cannot access device, is mlx5_ib loaded?")},
+	{&mlx5, OPENS, "cannot get mac address, is", SYMPTOM(NO_NETDEV),
+	 FROM("mlx5_dev_spawn", "mlx5_net: port 0 cannot get MAC address, is mlx5_en loaded? (errno: No such device)")},
+	{&mlx5, OPENS, "unable to recognize master", SYMPTOM(NO_NETDEV),
+	 FROM("mlx5_os_pci_probe_pf", "mlx5_net: Unable to recognize master/representors on the multiple IB devices.")},
+	{&mlx5, OPENS, "cannot use device, are drivers", SYMPTOM(NO_LIBRARY),
+	 FROM("mlx5_pci_probe", "PMD: net_mlx5: cannot use device, are drivers up to date?")},
+	{&mlx5, OPENS, "cannot load glue library", SYMPTOM(NO_LIBRARY),
+	 FROM("mlx5_glue_dlopen", "mlx5_common: Cannot load glue library: libmlx5.so.1: cannot open shared object file")},
+	{&mlx5, OPENS, "missing run-time dependency on rdma", SYMPTOM(NO_LIBRARY),
+	 FROM("mlx5_glue_constructor", "mlx5_common: Cannot initialize MLX5 common due to missing run-time dependency on rdma-core libraries")},
+	{&mlx5, OPENS, "rdma-core glue", "rdma-core glue \\S++ mismatch", SYMPTOM(NO_LIBRARY),
+	 FROM("mlx5_glue_constructor", "mlx5_common: rdma-core glue \"22.0\" mismatch: \"24.0\" is required")},
+	{&loader, OPENS, "libmlx", "libmlx[45][\\w.-]*+: (?:cannot open shared|version \\S++ not found|undefined symbol)", SYMPTOM(NO_LIBRARY),
+	 FROM("_dl_check_map_versions", "./app: /lib64/libmlx5.so.1: version 'MLX5_1.24' not found (required by ./app)")},
+	{&loader, OPENS, "libibverbs.so", "libibverbs[\\w.]*+: (?:cannot open shared|version \\S++ not found)", SYMPTOM(NO_LIBRARY),
+	 FROM("_dl_map_object", "./app: error while loading shared libraries: libibverbs.so.1: cannot open shared object file")},
+	{&loader, OPENS, "undefined symbol", "undefined symbol: (?:mlx5dv|ibv)_", SYMPTOM(NO_LIBRARY),
+	 FROM("_dl_lookup_symbol_x", "EAL: librte_common_mlx5.so: undefined symbol: mlx5dv_devx_alloc_uar")},
+	{&mlx5, OPENS, "failed to open ib device", "Failed to open IB device " OPT(IBDEV), FAILED(OPEN),
+	 FROM("mlx5_open_device", "mlx5_common: Failed to open IB device \"mlx5_2\".")},
+	{&mlx5, OPENS, "failed to import", "Failed to import (?:IB device " IBDEV "|device for fd|PD using)", FAILED(OPEN),
+	 FROM("mlx5_os_get_physical_device_ctx", "mlx5_common: Failed to import IB device \"mlx5_2\": Operation not supported")},
+	{&mlx5, OPENS, "configured in ethernet mode", "not configured in Ethernet mode", .words_before = 1, SYMPTOM(NOT_ETHERNET),
+	 FROM("mlx5_dev_spawn", "mlx5_net: port is not configured in Ethernet mode")},
+
+	/* Objects of the device. */
+	{&mlx5, OPENS, "tis allocation failure", SYMPTOM(RAW_QUEUE_REFUSED),
+	 FROM("mlx5_alloc_shared_dev_ctx", "mlx5_net: TIS allocation failure")},
+	{&mlx5, OPENS, "failed to create tis", "Failed to create TIS\\b", SYMPTOM(RAW_QUEUE_REFUSED),
+	 FROM("mlx5_setup_tis", "mlx5_net: Failed to create TIS 0/0 for [bonding] device mlx5_0.")},
+	{&mlx5, OPENS, "qp creation failure", SYMPTOM(RAW_QUEUE_REFUSED),
+	 FROM("mlx5_txq_ibv_qp_create", "mlx5_net: Port 0 Tx queue 0 QP creation failure.")},
+	{&mlx5, OPENS, "verbs maximum priority", "verbs maximum priority: 0 expected", SYMPTOM(FLOW_REFUSED),
+	 FROM("mlx5_flow_discover_priorities", "mlx5_pci: port 0 verbs maximum priority: 0 expected 8/16")},
+	{&mlx5, OPENS, "creation failure", "[CSRW]Q creation failure", .words_before = 1, FAILED(CREATE),
+	 FROM("mlx5_txq_devx_obj_new", "mlx5_net: Port 0 Tx queue 3 CQ creation failure.")},
+	{&mlx5, OPENS, "allocation failure", "[PT]D allocation failure", .words_before = 1, FAILED(DPDK_PROBE),
+	 FROM("mlx5_alloc_shared_dev_ctx", "mlx5_net: TD allocation failure")},
+	{&mlx5, OPENS, "failed to allocate pd", "Failed to allocate PD:", FAILED(CREATE),
+	 FROM("mlx5_os_pd_create", "mlx5_common: Failed to allocate PD: Cannot allocate memory")},
+	{&mlx5, OPENS, "failed to allocate devx uar", SYMPTOM(NO_UAR),
+	 FROM("mlx5_devx_alloc_uar", "mlx5_common: Failed to allocate DevX UAR (BF/NC)")},
+	{&mlx5, OPENS, "failed to register", "Failed to register (?:unique )?umem", SYMPTOM(REGISTER_NO_MEMORY),
+	 FROM("mlx5_devx_cq_create", "mlx5_common: Failed to register umem for CQ.")},
+	{&mlx5, OPENS, "failed to register", "Failed to register (?:existing|new) mempool", FAILED(REGISTER),
+	 FROM("mlx5_dev_mempool_register_cb", "mlx5_common: Failed to register existing mempool mb_0 for PD 0x55aa: Cannot allocate memory")},
+	{&mlx5, OPENS, "failed to create an mr in pd", FAILED(REGISTER),
+	 FROM("mlx5_mr_mempool_register_primary", "mlx5_common: Failed to create an MR in PD 0x55aa for address range [0x1000, 0x2000]")},
+	{&mlx5, OPENS, "unable to dma map", FAILED(REGISTER),
+	 FROM("mlx5_common_dev_dma_map", "mlx5_common: Device 0000:5e:00.0 unable to DMA map")},
+	{&mlx5, OPENS, "failed to allocate memory for", "Failed to allocate memory for (?-i)(?:[CSR]Q|QP)\\.", SYMPTOM(NO_HUGEPAGES),
+	 FROM("mlx5_devx_sq_create", "mlx5_common: Failed to allocate memory for SQ.")},
+	{&mlx5, OPENS, "empty mbuf pool", SYMPTOM(EMPTY_POOL),
+	 FROM("rxq_alloc_elts_sprq", "mlx5_net: port 0 queue 2 empty mbuf pool")},
+	{&mlx5, OPENS, "queue allocation failed:", FAILED(DPDK_START),
+	 FROM("mlx5_dev_start", "mlx5_net: port 0 Rx queue allocation failed: Cannot allocate memory")},
+	{&mlx5, OPENS, "failed to set defaults flows", SYMPTOM(FLOW_REFUSED),
+	 FROM("mlx5_dev_start", "mlx5_net: port 0 failed to set defaults flows")},
+	{&mlx5, OPENS, "hardware refuses to create flow", SYMPTOM(FLOW_REFUSED),
+	 FROM("flow_dv_apply", "Caught PMD error type 1 (cause unspecified): hardware refuses to create flow")},
+	{&mlx5, OPENS, "mlx5dv_dr_create_domain failed", SYMPTOM(FLOW_REFUSED),
+	 FROM("mlx5_alloc_shared_dr", "mlx5_net: ingress mlx5dv_dr_create_domain failed")},
+	{&mlx5, OPENS, "cannot create drop", "Cannot create drop (?:hash )?RX queue", SYMPTOM(RAW_QUEUE_REFUSED),
+	 FROM("mlx5_devx_drop_action_create", "mlx5_net: Cannot create drop RX queue")},
+
+	/* Settings. */
+	{&mlx5, OPENS, "no enough mbuf space", SYMPTOM(MTU_REFUSED),
+	 FROM("mlx5_rxq_new", "mlx5_net: port 0 Rx queue 0: Scatter offload is not configured and no enough mbuf space(2176) to contain the maximum RX packet length(9018)")},
+	{&mlx5, OPENS, "too many sges", SYMPTOM(MTU_REFUSED),
+	 FROM("mlx5_rxq_new", "mlx5_net: port 0 too many SGEs (64) needed to handle requested maximum packet size 9018")},
+	{&mlx5, OPENS, "failed to set mtu to", "port \\d++ failed to set MTU to", .words_before = 2, SYMPTOM(MTU_REFUSED),
+	 FROM("mlx5_dev_configure", "mlx5_net: port 0 failed to set MTU to 9000")},
+	{&mlx5, OPENS, "unknown for the provided classes", SYMPTOM(BAD_SETTING),
+	 FROM("mlx5_kvargs_validate", "mlx5_common: Key \"mprq\" is unknown for the provided classes.")},
+	{&mlx5, OPENS, "failed to process device arguments", SYMPTOM(BAD_SETTING),
+	 FROM("mlx5_common_dev_create", "mlx5_common: Failed to process device arguments: Invalid argument")},
+	{&mlx5, OPENS, "unsupported device arguments", SYMPTOM(BAD_SETTING),
+	 FROM("mlx5_common_dev_probe", "mlx5_common: Unsupported device arguments: Invalid argument")},
+	{&mlx5, OPENS, "requirements (", "requirements \\(\\d++\\) are not satisfied", SYMPTOM(BAD_SETTING),
+	 FROM("txq_adjust_params", "mlx5_net: txq_inline_max requirements (290) are not satisfied (18) on port 0")},
+	{&mlx5, OPENS, "descriptors requested for", "descriptors requested for [RT]x queue \\d++ is more", SYMPTOM(BAD_SETTING),
+	 FROM("mlx5_tx_queue_pre_setup", "mlx5_net: port 0 number of descriptors requested for Tx queue 0 is more than supported")},
+	{&mlx5, OPENS, "packet pacing", "Packet pacing (?:is not supported|init failed)", SYMPTOM(UNSUPPORTED),
+	 FROM("mlx5_shared_dev_ctx_args_config", "mlx5_net: Packet pacing is not supported.")},
+	{&mlx5, OPENS, "support is missing for hws", SYMPTOM(UNSUPPORTED),
+	 FROM("mlx5_dev_spawn", "mlx5_net: DV support is missing for HWS.")},
+
+	/* EAL. "No free hugepages reported" is left out: it is printed for every size that is not used. */
+	{&eal, OPENS, "cannot get hugepage information", SYMPTOM(NO_HUGEPAGES),
+	 FROM("rte_eal_init", "EAL: Cannot get hugepage information.")},
+	{&eal, OPENS, "not enough memory available", "Not enough memory available(?: on socket \\d++)?! Requested", SYMPTOM(NO_HUGEPAGES),
+	 FROM("eal_dynmem_calc_num_pages_per_socket", "EAL: Not enough memory available on socket 1! Requested: 2048MB, available: 0MB")},
+	{&eal, OPENS, "cannot init memory", SYMPTOM(NO_DPDK_MEMORY), FROM("rte_eal_init", "EAL: Cannot init memory")},
+	{&eal, OPENS, "get_seg_fd", "get_seg_fd" DENIED, SYMPTOM(EAL_DENIED),
+	 FROM("get_seg_fd", "EAL: get_seg_fd(): open '/dev/hugepages/rtemap_0' failed: Permission denied")},
+	{&eal, OPENS, "couldn't get fd on hugepage file", SYMPTOM(EAL_DENIED),
+	 FROM("alloc_seg", "EAL: Couldn't get fd on hugepage file")},
+	{&eal, OPENS, "cannot use iova as", "Cannot use IOVA as .PA. since", SYMPTOM(EAL_DENIED),
+	 FROM("rte_eal_init", "EAL: Cannot use IOVA as 'PA' since physical addresses are not available")},
+	{&eal, OPENS, "cannot obtain physical addresses", "Cannot obtain physical addresses: Permission", SYMPTOM(EAL_DENIED),
+	 FROM("test_phys_addrs_available", "EAL: Cannot obtain physical addresses: Permission denied. Only vfio will function.")},
+	{&eal, OPENS, "cannot create runtime directory", SYMPTOM(EAL_DENIED),
+	 FROM("eal_parse_args", "EAL: Cannot create runtime directory")},
+	{&eal, OPENS, "unable to open hugepage directory", SYMPTOM(EAL_DENIED),
+	 FROM("walk_hugedir", "EAL: Unable to open hugepage directory /dev/hugepages")},
+	{&eal, OPENS, "cannot create lock on", "Cannot create lock on \\S++ Is another", SYMPTOM(ANOTHER_PRIMARY),
+	 FROM("rte_eal_config_create", "EAL: Cannot create lock on '/var/run/dpdk/rte/config'. Is another primary process running?")},
+	{&testpmd, OPENS, "mbuf pool",
+	 "(?:(?:Cannot|Can't|Failed to|not) \\w++ |Creation of )mbuf pool", .words_before = 2, SYMPTOM(NO_DPDK_MEMORY),
+	 FROM("mbuf_pool_create", "Cause: Creation of mbuf pool for socket 0 failed: Cannot allocate memory")},
+
+	/* What follows any failure. */
+	{&mlx5, OPENS, "probe of pci device", "probe of PCI device " DEVICE " aborted after encountering an error", FAILED(DPDK_PROBE),
+	 FROM("mlx5_os_pci_probe_pf", "mlx5_net: probe of PCI device 0000:5e:00.0 aborted after encountering an error: Cannot allocate memory")},
+	{&mlx5, OPENS, "failed to load driver", "Failed to load driver =? \\w*mlx5", SYMPTOM(PORT_UNUSABLE),
+	 FROM("drivers_probe", "mlx5_common: Failed to load driver mlx5_eth")},
+	{&eal, OPENS, "requested device", "Requested device " DEVICE " cannot be used", SYMPTOM(PORT_UNUSABLE),
+	 FROM("pci_probe", "EAL: Requested device 0000:5e:00.0 cannot be used")},
+	{&eal, OPENS, "driver cannot attach the device", "Driver cannot attach the device \\(" OPT(DEVICE), SYMPTOM(PORT_UNUSABLE),
+	 FROM("local_dev_probe", "EAL: Driver cannot attach the device (0000:5e:00.0)")},
+	{&testpmd, OPENS, "probed ethernet devices", "No probed ethernet devices", .words_before = 1, SYMPTOM(PORT_UNUSABLE),
+	 FROM("main", "testpmd: No probed ethernet devices")},
+
+	/* Programs that wrap DPDK. They pass its own lines on too. */
+	{&ovs, OPENS, "error attaching device", "Error attaching device '" OPT(DEVICE), FAILED(DPDK_PROBE),
+	 FROM("netdev_dpdk_process_devargs", "netdev_dpdk|WARN|Error attaching device '0000:5e:00.0' to DPDK")},
+	{&ovs, OPENS, "failed to create memory pool for netdev", SYMPTOM(NO_HUGEPAGES),
+	 FROM("netdev_dpdk_mempool_configure", "netdev_dpdk|ERR|Failed to create memory pool for netdev p0, with MTU 9000 on socket 1: Cannot allocate memory")},
+	{&ovs, OPENS, "mtu (", "MTU \\(\\d++\\) setup error", SYMPTOM(MTU_REFUSED),
+	 FROM("dpdk_eth_dev_port_config", "netdev_dpdk|ERR|Interface p0 MTU (9600) setup error: Invalid argument")},
+	{&ovs, OPENS, "start error:", "Interface " TEXT(interface, NAME) " start error:", .words_before = 2, FAILED(DPDK_START),
+	 FROM("dpdk_eth_dev_init", "netdev_dpdk|ERR|Interface p0 start error: Cannot allocate memory")},
+	{&vpp, OPENS, "rte_eth_", "rte_eth_(?:dev_start|[rt]x_queue_setup)(?:\\[port:\\d++, errno:-" DEC(errnum) "\\]|: err=-" DEC(errnum) ")", FAILED(DPDK_START),
+	 FROM("dpdk_device_error", "rte_eth_dev_start[port:0, errno:-12]: Unknown error -12")},
+	{&vpp, OPENS, "unsupported pci device 0x15b3", "Unsupported PCI device \\S++" OPT(" found at PCI address " DEVICE), SYMPTOM(UNKNOWN_CARD),
+	 FROM("dpdk_bind_devices_to_uio", "dpdk: Unsupported PCI device 0x15b3:0x1021 found at PCI address 0000:5e:00.0")},
+	{&trex, OPENS, "could not find requested interface", "Could not find requested interface " OPT(DEVICE), SYMPTOM(PORT_UNUSABLE),
+	 FROM("reorder_dpdk_ports", "Could not find requested interface 5e:00.0")},
+	{&trex, OPENS, "ofed", "OFED (?:\\S++ is not installed on this setup|version is \\S++ should be)", SYMPTOM(NO_LIBRARY),
+	 FROM("check_ofed_version", "OFED /usr/bin/ofed_info is not installed on this setup")},
+	{NULL},
+};
+/* clang-format on */
