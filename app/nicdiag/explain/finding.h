@@ -178,6 +178,7 @@ struct finding {
 	struct host *host; /* of its line, which may be a stand-in */
 	uint64_t stream; /* tells apart the hosts and processes that prefixes name; 0 for none */
 	uint64_t process;
+	uint32_t turn; /* how often the stream had changed before its line */
 	uint64_t section; /* a listing takes only the counters under its own heading */
 	struct moment moment;
 	enum diagnosis_signal signal; /* what it is observed as, or SIGNAL_NONE to go by its kind */

@@ -189,6 +189,7 @@ remove_prefix(struct input *input, struct prefix *prefix, char *line, char *end,
 	barrier = prefix->stream != 0 && input->last_stream != 0 &&
 		  prefix->stream != input->last_stream;
 	input->last_stream = prefix->stream;
+	prefix->turn = input->turns += barrier;
 	/* The marks take less room than the prefix or the wrapper that they stand for. */
 	marks = barrier + prefix->stamped;
 	memmove(line + marks, rest, end - rest);

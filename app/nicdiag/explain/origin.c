@@ -156,6 +156,7 @@ origin_locate(struct scanner *scanner, struct finding *finding)
 	finding->host = prefix->host;
 	finding->stream = prefix->stream;
 	finding->process = prefix->process;
+	finding->turn = prefix->turn;
 	if (prefix->log_host != NULL)
 		set_name(finding, T_log_host, prefix->log_host->name);
 }

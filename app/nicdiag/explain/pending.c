@@ -145,7 +145,7 @@ pending_open(struct pending *pending)
 static bool
 is_long_before(const struct finding *finding, const struct finding *draft)
 {
-	bool far = draft->stream != 0 || draft->printer->kind == FINDING_COUNTERS;
+	bool far = draft->turn != finding->turn || draft->printer->kind == FINDING_COUNTERS;
 
 	return finding->last_line + (far ? MAX_LABELLED_LINES_APART : MAX_LINES_APART) <
 		       draft->line ||

@@ -24,7 +24,7 @@
 #define MAX_PENDING 2048 /* each of 1,000 hosts may be half way through a finding */
 #define MAX_FINDINGS_APART 32 /* of one stream, between two parts of one finding */
 #define MAX_LINES_APART 100
-#define MAX_LABELLED_LINES_APART 20000 /* where prefixes tell the streams apart */
+#define MAX_LABELLED_LINES_APART 20000 /* if other streams' lines lie between */
 #define MAX_READINGS 16 /* in one statement */
 
 struct scanner;
@@ -60,6 +60,7 @@ struct prefix {
 	struct host *log_host; /* as syslog or pdsh names it, or NULL */
 	uint64_t process; /* from its rank or its syslog tag; 0 for the kernel, or none */
 	uint64_t stream;
+	uint32_t turn;
 	uint32_t command; /* how many prompts came before it */
 	bool stamped; /* it has a time, though perhaps one of no use */
 	bool has_rank;
@@ -106,6 +107,7 @@ struct input {
 	char *unwrapped;
 	struct prefix_reader reader;
 	uint64_t last_stream;
+	uint32_t turns;
 	iconv_t utf16; /* or NULL */
 	struct prefix *prefixes; /* a ring, by the number of the line */
 	/* Clean text: zeros before it, a terminator and padding after it. */
