@@ -204,11 +204,25 @@ monitor_observe(struct monitor *monitor, const struct observation *observation)
 {
 	struct observation seen = *observation;
 
+	for (unsigned int i = COUNT_OWN; i < monitor->counters.count; i++) {
+		const struct counter *counter = &monitor->counters.list[i];
+
+		if (counter->signal.signal == seen.name.signal && !counter->absent)
+			return;
+	}
 	seen.clock = DIAGNOSIS_CLOCK_BOOT;
 	seen.time_ns = now_ns();
 	pthread_mutex_lock(&monitor->diagnose.lock);
 	diagnosis_observe(monitor->diagnose.engine, &seen);
 	monitor->diagnose.has_news = true;
+	pthread_mutex_unlock(&monitor->diagnose.lock);
+}
+
+void
+monitor_set_unseen(struct monitor *monitor, enum diagnosis_area area, const char *reason)
+{
+	pthread_mutex_lock(&monitor->diagnose.lock);
+	diagnosis_set_unseen(monitor->diagnose.engine, area, reason);
 	pthread_mutex_unlock(&monitor->diagnose.lock);
 }
 

@@ -4,6 +4,7 @@ sources = files(
         'close.c',
         'command_thread.c',
         'config.c',
+        'context.c',
         'counters.c',
         'device.c',
         'diagnose.c',
@@ -24,17 +25,6 @@ sources = files(
         'tracer.c',
 )
 subdir('sources')
-unwritten = configuration_data()
-foreach file : ['incidents', 'journal', 'link', 'module', 'slot', 'traffic']
-    if import('fs').exists('sources' / file + '.c')
-        sources += files('sources' / file + '.c')
-    else
-        unwritten.set(file + '_source', 'unwritten')
-    endif
-endforeach
-configure_file(output: 'unwritten.h', configuration: unwritten)
-deps = [dependency('libibverbs'), dependency('libxxhash'), dependency('threads')]
-foreach used : ['capture', 'devx', 'diagnosis', 'fwtrace', 'host', 'incident', 'journal', 'link',
-        'query']
-    deps += lib.get(used, [])
-endforeach
+deps = [lib['capture'], lib['devx'], lib['diagnosis'], lib['fwtrace'], lib['host'], lib['incident'],
+        lib['journal'], lib['link'], lib['query'], dependency('libibverbs'),
+        dependency('libxxhash'), dependency('threads')]

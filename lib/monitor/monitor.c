@@ -242,17 +242,6 @@ monitor_journal(const struct monitor *monitor)
 	return monitor->finished ? NULL : monitor->journal;
 }
 
-const struct journal *
-monitor_journal_enter(struct monitor *monitor)
-{
-	return monitor_journal(monitor);
-}
-
-void
-monitor_journal_leave(struct monitor *monitor UTIL_UNUSED)
-{
-}
-
 bool
 monitor_next_record(struct monitor *monitor, struct journal_cursor *cursor, unsigned int lanes,
 		    struct record *record, struct journal_loss *loss)

@@ -259,8 +259,6 @@ bool monitor_has_context(struct monitor *monitor, const struct ibv_context *cont
 
 /* The journal, which is valid while the monitor is held. NULL once it has been closed. */
 const struct journal *monitor_journal(const struct monitor *monitor);
-const struct journal *monitor_journal_enter(struct monitor *monitor);
-void monitor_journal_leave(struct monitor *monitor);
 /* journal_next() on it. */
 bool monitor_next_record(struct monitor *monitor, struct journal_cursor *cursor, unsigned int lanes,
 			 struct record *record, struct journal_loss *loss);
@@ -298,9 +296,12 @@ bool monitor_report(struct monitor *monitor, const struct fault_error *error);
 int monitor_report_wc(struct monitor *monitor, const struct ibv_wc *wc, enum fault_vendor vendor,
 		      enum fault_side side);
 int monitor_report_cqe(struct monitor *monitor, const void *cqe, const void *wqe);
-/* Tells the engine of something that has just been seen, as in the kernel's log. It takes a lock.
+/*
+ * Tells the engine of something that has just been seen, as in the kernel's log, unless a reading
+ * of the monitor's own counts the same thing. Both of these take a lock.
  */
 void monitor_observe(struct monitor *monitor, const struct observation *observation);
+void monitor_set_unseen(struct monitor *monitor, enum diagnosis_area area, const char *reason);
 /* Keeps a text in the journal for good, or with NULL removes it. Not for the poll step. */
 void monitor_set_fact(struct monitor *monitor, const char *name, const char *value);
 /* Queues any other record. The time is set here if it is 0. */

@@ -8,9 +8,6 @@
 #include <string.h>
 
 #include "core.h"
-#include "unwritten.h"
-
-__attribute__((unused)) static const struct source_ops unwritten = {"", sizeof(struct source)};
 
 #define SOURCE_OPS(name) &name##_source,
 
@@ -276,7 +273,7 @@ open_source(struct source *source)
 	ret = source->ops->open != NULL ? source->ops->open(source, &error) : 0;
 	if (ret < 0)
 		source_status(source, error.text);
-	if (ret != 0 || source->ops->name[0] == '\0')
+	if (ret != 0)
 		return;
 	set_active(source, true);
 	pthread_mutex_lock(&source->monitor->status_lock);

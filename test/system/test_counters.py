@@ -26,12 +26,17 @@ def test_each_counter_has_a_meaning_and_a_scope_and_the_rest_overflow_from_xstat
 
 
 @pytest.mark.parametrize("switch, prefix", [
-    ("vnic_counters off", "vnic_"), ("congestion_counters off", "cong_"),
-    ("register_ppcnt refused", "port_")])
+    ("vnic_counters off", "vnic_"), ("congestion_counters off", "cong_")])
 def test_a_counter_that_cannot_be_had_is_absent(testpmd, switch, prefix):
     device = testpmd(scenario=f"set {switch}", service=False).device()
     assert not [name for name in device.counters() if name.startswith(prefix)]
     assert f"{prefix}* are not read" in device.info()["sources"]["device_counters"]
+
+
+def test_port_counters_that_are_refused_are_absent_and_listed_as_unseen(testpmd):
+    device = testpmd(scenario="set register_ppcnt refused", service=False).device()
+    assert "port_rx_crc_errors_phy" not in device.counters()
+    assert "read of PPCNT" in device.get("diagnose")["unseen"]["port"]
 
 
 def test_a_wrap_is_extended_and_a_reset_is_not_taken_for_one(testpmd):

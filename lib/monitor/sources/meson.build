@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sources += files(
-        '../context.c',
         'bar_health.c',
         'capture.c',
         'clock.c',
@@ -10,13 +9,19 @@ sources += files(
         'events.c',
         'gaudi.c',
         'hw_counters.c',
+        'incidents.c',
+        'journal.c',
         'kernel_trace.c',
+        'link.c',
         'model_queues.c',
+        'module.c',
         'net_mlx5.c',
         'own_trace.c',
         'qp_scan.c',
+        'slot.c',
         'trace_mask.c',
         'trace_pipe.c',
         'trace_strings.c',
+        'traffic.c',
         'watch.c',
 )

@@ -20,6 +20,12 @@
 #define STREAM_SECONDS 4
 #define RING_ITEMS 4096
 
+/* What the plain way to report an error would queue. */
+struct timed_error {
+	uint64_t time_ns;
+	struct fault_error error;
+};
+
 void counted_idle(struct monitor *monitor, unsigned long count);
 
 /* Until the event thread has seen that it need not poll. */
@@ -125,7 +131,7 @@ report_cqes(struct rte_pmd_nicdiag *handle, unsigned int count, unsigned long qu
 static struct rte_ring *
 make_ring(void)
 {
-	return rte_ring_create_elem("peer", sizeof(struct error_report), RING_ITEMS, SOCKET_ID_ANY,
+	return rte_ring_create_elem("peer", sizeof(struct timed_error), RING_ITEMS, SOCKET_ID_ANY,
 				    RING_F_SC_DEQ);
 }
 
@@ -134,7 +140,7 @@ static void
 measure_ring(void)
 {
 	struct rte_ring *ring = make_ring();
-	struct error_report report = {0};
+	struct timed_error report = {0};
 	uint64_t start = now();
 
 	for (int batch = 0; batch < ERROR_BATCHES; batch++) {
@@ -194,7 +200,7 @@ measure_idle(unsigned long count)
 {
 	struct monitor *monitor = plug_and_poll("");
 	struct rte_ring *ring = make_ring();
-	struct error_report report;
+	struct timed_error report;
 	uint64_t start;
 
 	/* Only the model has these. */
@@ -287,7 +293,7 @@ flood_all(struct monitor **monitors, unsigned long devices, int batches)
 void
 measure_memory(unsigned long devices)
 {
-	struct monitor *monitors[NICDIAG_MAX_DEVICES];
+	struct monitor *monitors[MONITOR_MAX_DEVICES];
 	double before = resident_mib();
 
 	devices = RTE_MIN(devices, RTE_DIM(monitors));
