@@ -223,7 +223,7 @@ create_eq(struct model *model, struct model_request *request)
 	memcpy(eq->mask, in + PRM_CREATE_EQ_EVENTS_AT, sizeof(eq->mask));
 	if (prm_get(eq->context, PRM_EQ_LOG_SIZE) > MODEL_LOG_MAX_RING)
 		return model_refuse(request, PRM_STATUS_BAD_PARAM, "the EQ is too large");
-	if (model->events.strict && names_unsupported_event(model, eq->mask))
+	if (names_unsupported_event(model, eq->mask))
 		return model_refuse(request, PRM_STATUS_BAD_PARAM, "an event is not supported");
 	if (prm_get(eq->context, PRM_EQ_VECTOR) >= MODEL_VECTORS)
 		return model_refuse(request, PRM_STATUS_BAD_PARAM, "no such interrupt vector");
@@ -397,7 +397,6 @@ static const struct model_opcode opcodes[] = {
 
 static const struct model_switch switches[] = {
 	{{"event_cap", MODEL_FLAG, 0, true}, MODEL_AT(events.event_cap)},
-	{{"strict_events", MODEL_FLAG}, MODEL_AT(events.strict)},
 	{{NULL}},
 };
 

@@ -76,7 +76,7 @@ model_log(struct model *model, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(line, sizeof(line), format, arguments);
 	va_end(arguments);
-	model->host.log(model->host.context, line);
+	model->host.log(model->host.log_context, line);
 }
 
 void

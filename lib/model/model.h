@@ -51,6 +51,7 @@ struct model_host {
 	/* Receives a copy of each block that is written to the trace buffer. */
 	void (*trace_block)(void *context, const void *block);
 	void *context;
+	void *log_context;
 	/* Doorbells come through model_bar_write(). If not, the model polls doorbell records. */
 	bool traps_doorbells;
 };

@@ -98,7 +98,6 @@ enum model_offer {
 struct model_events {
 	enum model_offer offers[PRM_EVENT_TYPES];
 	uint64_t event_cap;
-	uint64_t strict;
 
 	uint64_t raised;
 	uint64_t errors;

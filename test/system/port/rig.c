@@ -74,7 +74,6 @@ keep_record(void *arg __rte_unused, const struct record *record, uint64_t missed
 int
 try_plug(const char *line)
 {
-	struct nicdiag_ref device;
 	struct util_error error;
 	char arguments[256];
 	int ret;
@@ -93,8 +92,7 @@ try_plug(const char *line)
 	ret = rte_dev_probe(arguments);
 	if (ret < 0)
 		return ret;
-	assert_int_equal(nicdiag_registry_hold(NAME, &device, &error), 0);
-	rig.monitor = device.monitor;
+	assert_int_equal(monitor_find(NAME, &rig.monitor, &error), 0);
 	return monitor_listen(rig.monitor, keep_record, &rig);
 }
 

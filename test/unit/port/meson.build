@@ -6,7 +6,5 @@ endif
 
 programs = ['recovery_threads']
 common = files('../../system/port/frames.c', '../../system/port/rig.c')
-deps = [dpdk_sdk, lib['monitor'], lib['model'], declare_dependency(
-        include_directories: include_directories('../../system/port', '../../../drivers/net/nicdiag'),
-        link_whole: static_library('plugin_objects',
-                objects: plugin.extract_all_objects(recursive: false)))]
+deps = [dpdk_sdk, lib['monitor'], lib['model'], declare_dependency(link_whole: driver_archive,
+        include_directories: ['../../system/port', '../../../drivers/net/nicdiag'])]

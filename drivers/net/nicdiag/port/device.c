@@ -198,6 +198,21 @@ check_queues(struct port *port, uint64_t now)
 		refresh_link(port, now);
 }
 
+/* While all is well, the port is looked at only as often as its counters are published. */
+static uint64_t
+next_due(const struct port *port)
+{
+	uint64_t now = util_clock_ns(CLOCK_MONOTONIC), due = port->publish_due_ns;
+
+	if (!port->wanted || port->queue_leaked)
+		return due;
+	if (port->eth == NULL)
+		return RTE_MIN(due, port->rebuild_due_ns);
+	for (unsigned int i = 0; i < port->queue_count; i++)
+		due = RTE_MIN(due, port_queue_due(port->queues[i], now));
+	return due;
+}
+
 static void
 task(struct monitor_port *hooks, struct devx *devx)
 {
@@ -214,6 +229,7 @@ task(struct monitor_port *hooks, struct devx *devx)
 		port_publish(port);
 		port->publish_due_ns = now + PUBLISH_PERIOD_NS;
 	}
+	hooks->due_ns = next_due(port);
 }
 
 static void

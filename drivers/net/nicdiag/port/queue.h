@@ -132,6 +132,7 @@ port_queue_fail(struct port_queue *queue)
 {
 	/* Release: whoever sees it closed also sees that the burst is still busy. */
 	atomic_store_explicit(&queue->open, false, memory_order_release);
+	monitor_wake_port(queue->monitor);
 }
 
 static inline void
@@ -241,6 +242,8 @@ int port_queue_reset(struct port_queue *queue, struct util_error *error);
 int port_queue_open(struct port_queue *queue, struct util_error *error);
 /* Notices and heals failures. Returns false if only a new CQ can. */
 bool port_queue_check(struct port_queue *queue, uint64_t now);
+/* When port_queue_check() is needed again, even if nothing wakes the port; or UINT64_MAX. */
+uint64_t port_queue_due(const struct port_queue *queue, uint64_t now);
 /* How long to wait before trying something for the @attempt-th time in a row. */
 uint32_t port_backoff_us(uint32_t attempt);
 

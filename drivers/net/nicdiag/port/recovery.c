@@ -18,6 +18,8 @@
 /* How long an application gets to take the packets that came before an RQ's error event. */
 #define RX_GRACE_NS (10 * NS_PER_MS)
 #define BUSY_PAUSE_US 20
+/* After a failure, the queue is watched closely for this long, as the next one often follows. */
+#define WATCH_NS NS_PER_SEC
 
 static enum fault_queue
 type_of(const struct port_queue *queue)
@@ -66,6 +68,7 @@ port_queue_claim(struct port_queue *queue, const struct fault_error *event)
 		atomic_flag_clear(&recovery->event_lock);
 	}
 	recovery->has_event = true;
+	monitor_wake_port(queue->monitor);
 	return true;
 }
 
@@ -295,4 +298,17 @@ port_queue_check(struct port_queue *queue, uint64_t now)
 	if (recovery->failed_ns != 0 && now >= recovery->due_ns)
 		recover(queue);
 	return true;
+}
+
+uint64_t
+port_queue_due(const struct port_queue *queue, uint64_t now)
+{
+	const struct port_recovery *recovery = &queue->recovery;
+
+	if (queue->enabled && recovery->failed_ns != 0)
+		return recovery->due_ns;
+	if (recovery->has_event ||
+	    (recovery->recovered_ns != 0 && now - recovery->recovered_ns < WATCH_NS))
+		return now + NS_PER_MS;
+	return UINT64_MAX;
 }

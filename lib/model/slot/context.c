@@ -9,16 +9,16 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "model_host.h"
+#include "slot.h"
 
 #define EQ_BYTES (PRM_EQE_BYTES << DEVX_EQ_LOG_SIZE)
 
 struct context {
 	struct devx devx;
-	struct devx_model *host;
+	struct model_slot *slot;
 	unsigned int epoch;
 	uint16_t uid; /* 0 under VFIO */
-	LIST_HEAD(, host_object) objects; /* the newest first */
+	LIST_HEAD(, slot_object) objects; /* the newest first */
 };
 
 static struct context *
@@ -32,7 +32,7 @@ gone(struct devx *devx)
 {
 	const struct context *context = context_of(devx);
 
-	return context->epoch % 2 != 0 || context->epoch != atomic_load(&context->host->epoch);
+	return context->epoch % 2 != 0 || context->epoch != atomic_load(&context->slot->epoch);
 }
 
 static int
@@ -48,7 +48,7 @@ execute(struct devx *devx, uint16_t uid, const struct devx_mailbox *box)
 		return -ENOMEM;
 	memcpy(in, box->in, box->in_size);
 	prm_set(in, PRM_CMD_UID, uid);
-	ret = model_command(context_of(devx)->host->device, in, box->in_size, box->out,
+	ret = model_command(context_of(devx)->slot->device, in, box->in_size, box->out,
 			    box->out_size);
 	free(in);
 	return ret == 0 && prm_get(box->out, PRM_CMD_STATUS) != PRM_STATUS_OK ? -EREMOTEIO : ret;
@@ -95,7 +95,7 @@ command(struct devx *devx, const struct devx_mailbox *box)
 	if (devx->access == DEVX_KERNEL && !kernel_passes(prm_get(box->in, PRM_CMD_OPCODE)))
 		return -EINVAL;
 	ret = execute(devx, context_of(devx)->uid, box);
-	if (ret != -EREMOTEIO || !model_setting(context_of(devx)->host->device, "plain_errno"))
+	if (ret != -EREMOTEIO || !model_setting(context_of(devx)->slot->device, "plain_errno"))
 		return ret;
 	memset(box->out, 0, box->out_size);
 	return -EINVAL;
@@ -118,7 +118,7 @@ naming_field(enum prm_opcode created_by, unsigned int opcode)
 }
 
 static void
-remember(struct devx *devx, struct host_object *object, enum prm_opcode created_by,
+remember(struct devx *devx, struct slot_object *object, enum prm_opcode created_by,
 	 enum prm_opcode destroy, uint32_t number)
 {
 	object->created_by = created_by;
@@ -129,18 +129,18 @@ remember(struct devx *devx, struct host_object *object, enum prm_opcode created_
 }
 
 static void
-forget(struct devx *devx, struct host_object *object)
+forget(struct devx *devx, struct slot_object *object)
 {
-	host_forget(context_of(devx)->host, object);
+	slot_forget(context_of(devx)->slot, object);
 	LIST_REMOVE(object, link);
 	free(object);
 }
 
 static int
 create(struct devx *devx, const struct devx_mailbox *box, enum prm_opcode destroy,
-       struct host_object **created)
+       struct slot_object **created)
 {
-	struct host_object *object = calloc(1, sizeof(*object));
+	struct slot_object *object = calloc(1, sizeof(*object));
 	enum prm_opcode opcode = prm_get(box->in, PRM_CMD_OPCODE);
 	int ret = object != NULL ? execute(devx, context_of(devx)->uid, box) : -ENOMEM;
 
@@ -163,7 +163,7 @@ static int
 object_create(struct devx *devx, const struct devx_mailbox *box, void **handle)
 {
 	enum prm_opcode destroy = devx_destroy_opcode(prm_get(box->in, PRM_CMD_OPCODE));
-	struct host_object *object = NULL;
+	struct slot_object *object = NULL;
 	int ret = destroy != 0 ? create(devx, box, destroy, &object) : -EINVAL;
 
 	*handle = object;
@@ -173,7 +173,7 @@ object_create(struct devx *devx, const struct devx_mailbox *box, void **handle)
 static int
 object_command(struct devx *devx, void *handle, const struct devx_mailbox *box)
 {
-	const struct host_object *object = handle;
+	const struct slot_object *object = handle;
 	unsigned int field = naming_field(object->created_by, prm_get(box->in, PRM_CMD_OPCODE));
 
 	if (devx->access == DEVX_KERNEL &&
@@ -200,7 +200,7 @@ send_short(struct devx *devx, uint16_t uid, const void *in, size_t in_size)
 }
 
 static void
-drain(struct devx *devx, const struct host_object *dct)
+drain(struct devx *devx, const struct slot_object *dct)
 {
 	uint8_t in[PRM_CMD_BYTES] = {0};
 
@@ -211,7 +211,7 @@ drain(struct devx *devx, const struct host_object *dct)
 static int
 object_destroy(struct devx *devx, void *handle)
 {
-	struct host_object *object = handle;
+	struct slot_object *object = handle;
 	int ret;
 
 	if (object->created_by == PRM_OP_CREATE_DCT && devx->access == DEVX_KERNEL)
@@ -229,7 +229,7 @@ static int
 umem_create(struct devx *devx, struct devx_memory *memory)
 {
 	const struct context *context = context_of(devx);
-	struct host_object *object;
+	struct slot_object *object;
 	int ret;
 
 	if (gone(devx))
@@ -237,7 +237,7 @@ umem_create(struct devx *devx, struct devx_memory *memory)
 	object = calloc(1, sizeof(*object));
 	if (object == NULL)
 		return -ENOMEM;
-	ret = model_umem_create(context->host->device, context->uid, (uintptr_t)memory->address,
+	ret = model_umem_create(context->slot->device, context->uid, (uintptr_t)memory->address,
 				memory->size, &memory->umem);
 	if (ret != 0) {
 		free(object);
@@ -252,7 +252,7 @@ static int
 uar_alloc(struct devx *devx, struct devx_uar *uar, void **handle)
 {
 	uint8_t in[PRM_CMD_BYTES] = {0}, out[PRM_CMD_BYTES];
-	struct host_object *object;
+	struct slot_object *object;
 	int ret;
 
 	prm_set(in, PRM_CMD_OPCODE, PRM_OP_ALLOC_UAR);
@@ -261,7 +261,7 @@ uar_alloc(struct devx *devx, struct devx_uar *uar, void **handle)
 	if (ret != 0)
 		return without_status(ret);
 	uar->number = object->number;
-	uar->page = model_uar_page(context_of(devx)->host->device, uar->number);
+	uar->page = model_uar_page(context_of(devx)->slot->device, uar->number);
 	if (uar->page == NULL) {
 		object_destroy(devx, object);
 		return -ENOMEM;
@@ -290,7 +290,7 @@ eq_create(struct devx *devx, uint8_t in[PRM_CREATE_BYTES], uint8_t out[PRM_CMD_B
 	uint8_t whole[PRM_CREATE_PAGES_AT + EQ_BYTES / PRM_PAGE_BYTES * sizeof(uint64_t)];
 	uint8_t *ring =
 		mmap(NULL, EQ_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct host_object *object;
+	struct slot_object *object;
 	int ret;
 
 	if (ring == MAP_FAILED)
@@ -315,21 +315,21 @@ static int
 channel_open(struct devx *devx, struct devx_channel *channel)
 {
 	return gone(devx) ? -EIO
-			  : host_channel_open(context_of(devx)->host, context_of(devx)->epoch,
+			  : slot_channel_open(context_of(devx)->slot, context_of(devx)->epoch,
 					      channel);
 }
 
 static uint32_t
 init_read(struct devx *devx, uint32_t offset)
 {
-	return gone(devx) ? UINT32_MAX : model_bar_read(context_of(devx)->host->device, offset);
+	return gone(devx) ? UINT32_MAX : model_bar_read(context_of(devx)->slot->device, offset);
 }
 
 /* Destroys what it can, newest first. Returns true if anything went. */
 static bool
 sweep(struct context *context)
 {
-	struct host_object *object, *next;
+	struct slot_object *object, *next;
 	bool progress = false;
 
 	for (object = LIST_FIRST(&context->objects); object != NULL; object = next) {
@@ -346,7 +346,7 @@ static void
 close_context(struct devx *devx)
 {
 	struct context *context = context_of(devx);
-	struct host_object *object, *next;
+	struct slot_object *object, *next;
 	uint8_t in[PRM_CMD_BYTES] = {0};
 
 	while (sweep(context))
@@ -374,9 +374,9 @@ static const struct devx_ops ops = {
 	.uar_free = uar_free,
 	.completion_eq = completion_eq,
 	.channel_open = channel_open,
-	.channel_subscribe = host_channel_subscribe,
-	.channel_read = host_channel_read,
-	.channel_close = host_channel_close,
+	.channel_subscribe = slot_channel_subscribe,
+	.channel_read = slot_channel_read,
+	.channel_close = slot_channel_close,
 	.eq_create = eq_create,
 	.eq_destroy = object_destroy,
 	.init_read = init_read,
@@ -403,7 +403,7 @@ create_user_context(struct context *context, struct util_error *error)
 }
 
 int
-devx_open_model(struct devx_model *model, struct devx **devx, struct util_error *error)
+slot_open(struct model_slot *slot, struct devx **devx, struct util_error *error)
 {
 	struct context *context = calloc(1, sizeof(*context));
 	int ret = 0;
@@ -411,16 +411,16 @@ devx_open_model(struct devx_model *model, struct devx **devx, struct util_error 
 	if (context == NULL)
 		return util_fail(error, ENOMEM, "no memory for a DevX context");
 	context->devx.ops = &ops;
-	context->devx.access = model_setting(model->device, "access") ? DEVX_VFIO : DEVX_KERNEL;
+	context->devx.access = model_setting(slot->device, "access") ? DEVX_VFIO : DEVX_KERNEL;
 	context->devx.is_model = true;
 	context->devx.has_init_segment = true;
-	context->host = model;
-	context->epoch = atomic_load(&model->epoch);
+	context->slot = slot;
+	context->epoch = atomic_load(&slot->epoch);
 	if (context->devx.access == DEVX_KERNEL)
 		ret = create_user_context(context, error);
-	if (ret != 0) {
+	if (ret == 0)
+		*devx = &context->devx;
+	else
 		free(context);
-		return ret;
-	}
-	return devx_start(&context->devx, devx, error);
+	return ret;
 }
