@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-programs = ['scenario']
+programs = ['link', 'scenario']
 deps = [lib['model']]
