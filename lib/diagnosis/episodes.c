@@ -389,7 +389,8 @@ explains(const struct chain *chain, const struct episode *cause, const struct ep
 
 	/* Neither a guess nor a harmless state may hide a fault that is plain to see. */
 	if (memchr(chain->effects, to->cause, sizeof(chain->effects)) == NULL ||
-	    from->level > LOG_WARNING || cause->alternative_to != CAUSE_NONE ||
+	    from->level > (chain->needs_error ? LOG_ERR : LOG_WARNING) ||
+	    cause->alternative_to != CAUSE_NONE ||
 	    (from->confidence == CONFIDENCE_POSSIBLE && to->confidence != CONFIDENCE_POSSIBLE))
 		return false;
 	/* Lines with no time have the text's order, but the rows of a listing have none. */

@@ -106,6 +106,7 @@ struct chain {
 	uint16_t within_s;
 	uint8_t effects[8];
 	uint8_t early_s; /* the cause is polled, so an effect may be seen this much sooner */
+	bool needs_error; /* as a mere warning, the cause is too slight for these effects */
 };
 
 extern const struct threshold diagnosis_threshold_table[LIMIT_COUNT];

@@ -126,8 +126,8 @@ print_effects(const struct cause *cause)
 	for (const struct chain *chain = diagnosis_chains; chain->cause != CAUSE_NONE; chain++) {
 		if (chain->cause != cause->id)
 			continue;
-		printf("%s Within %u s it explains", count++ == 0 ? "\n**Effects:**" : "",
-		       chain->within_s);
+		printf("%s %s %u s it explains", count++ == 0 ? "\n**Effects:**" : "",
+		       chain->needs_error ? "As an error, within" : "Within", chain->within_s);
 		for (unsigned int i = 0;
 		     i < UTIL_DIM(chain->effects) && chain->effects[i] != CAUSE_NONE; i++)
 			printf("%s `%s`", i > 0 ? "," : "",

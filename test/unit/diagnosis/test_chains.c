@@ -96,6 +96,28 @@ an_effect_that_outlasts_its_cause_stands_alone(void **state UTIL_UNUSED)
 }
 
 static void
+warm_and_noisy(struct port *port, unsigned int age UTIL_UNUSED)
+{
+	port_set(port, "module_temperature", 71000);
+	port_set(port, "pcie_aer_correctable", 500);
+	port_set(port, "port_rx_corrected_bits_phy", 3e7);
+}
+
+static void
+a_standing_warning_takes_no_blame_for_a_fault(void **state UTIL_UNUSED)
+{
+	struct port *port = port_open(1, NULL);
+
+	port_inject(port, &(struct fault){.apply = warm_and_noisy}, 0, 100);
+	port_inject(port, fault_named("dead_peer"), 50, 1);
+	port_inject(port, fault_named("no_heartbeat"), 60, 10);
+	port_run(port, 65);
+	assert_string_equal(active_causes(port->engine),
+			    "firmware_hung peer_unreachable overheating pcie_errors link_errors");
+	port_close(port);
+}
+
+static void
 a_later_fault_explains_nothing_before_it(void **state)
 {
 	struct record error = {.kind = RECORD_QP_ERROR, .time_ns = 100 * NS_PER_SEC};
@@ -210,6 +232,7 @@ main(void)
 		TEST(a_bad_cable_is_blamed_and_not_the_peer),
 		TEST(an_effect_that_was_seen_first_gives_way),
 		TEST(an_effect_that_outlasts_its_cause_stands_alone),
+		TEST(a_standing_warning_takes_no_blame_for_a_fault),
 		TEST(a_later_fault_explains_nothing_before_it),
 		TEST(a_journal_of_version_1_is_judged_by_its_rises),
 		TEST(a_state_holds_across_a_gap_in_the_journal),
