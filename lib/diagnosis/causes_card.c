@@ -167,8 +167,8 @@ const struct cause diagnosis_card_causes[] = {
 
 	{CAUSE_PCIE_ERRORS, "pcie_errors", WHERE_HOST,
 	 "The PCIe link to the card has errors",
-	 "Save `lspci -vv -s $PCI` and `journalctl -k | grep -E 'AER|DPC'`. Then reseat the card and "
-	 "its riser, or try another slot.",
+	 "`dpdk-nicdiag status` names the hop. Save `lspci -vv -s $PCI` and `journalctl -k | grep "
+	 "-E 'AER|DPC'`. Then reseat the card and its riser, or try another slot.",
 	 RULES({SIGNAL_DPC, RISES, LOG_CRIT, CERTAIN,
 		"The PCIe link was shut down after an uncorrected error"},
 	       {SIGNAL_AER_FATAL, RISES, LOG_CRIT, CERTAIN, "The PCIe link had a fatal error"},
@@ -181,9 +181,9 @@ const struct cause diagnosis_card_causes[] = {
 
 	{CAUSE_PCIE_DEGRADED, "pcie_degraded", WHERE_HOST,
 	 "A PCIe link on the way to the card is narrower or slower than the card can do",
-	 "Find the hop: compare LnkCap with LnkSta in `lspci -vv -s $PCI`, and in each bridge above "
-	 "it. Reseat the card, check the slot's speed and bifurcation in the BIOS, or move it to a "
-	 "better slot.",
+	 "`dpdk-nicdiag status` names the hop, as does LnkSta in `lspci -vv -s $PCI` and the "
+	 "bridges above it. Reseat the card, check the slot's speed and bifurcation in the BIOS, "
+	 "or move it to a better slot.",
 	 RULES({SIGNAL_PCIE_WIDTH, HOLDS, LOG_ERR, CERTAIN,
 		"The PCIe link is narrower than this site expects",
 		.when = &narrower_than_expected, .show = {SIGNAL_PCIE_WIDTH_CAPABLE}},

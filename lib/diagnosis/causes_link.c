@@ -141,6 +141,13 @@ CONDITION(fading, "it has fallen to light_share of its best, while the link is u
 		       (double)series->peak * engine_limit(engine, LIMIT_LIGHT_SHARE);
 }
 
+/* A cut-through switch passes on frames that another link has damaged, with sound symbols. */
+CONDITION(with_symbol_errors, "symbol errors rise too")
+{
+	return series_is_rising(engine, SIGNAL_SYMBOL_ERRORS) ||
+	       series_is_rising(engine, SIGNAL_UNCORRECTED);
+}
+
 CONDITION(bits_unknown, "the number of bits is not known")
 {
 	return judge_traffic(engine, OF_RX_BITS, series->read.uncertainty_ns == 0) < 0;
@@ -182,6 +189,7 @@ CONDITION(reason_signal, NAMED_BY_FIRMWARE)
 }
 
 #define DAMAGED .limit = LIMIT_DAMAGED, .share = LIMIT_DAMAGED_SHARE
+#define FRAMES_LOST "Frames arrive damaged on this link, and are lost"
 #define NEAR_THE_LIMIT "FEC is correcting so many bits that the link is close to losing frames"
 #define UNCORRECTED "The link has errors that FEC cannot correct"
 
@@ -219,11 +227,11 @@ const struct cause diagnosis_link_causes[] = {
 	 "The signal on this link is damaged: a bad cable, a dirty connector or a failing module",
 	 "Save the light levels with `ethtool -m $NETDEV`, and check that `ethtool --show-fec "
 	 "$NETDEV` matches the switch. Then clean and reseat the cable at both ends. If the errors "
-	 "go on, replace the cable, then the modules.",
-	 RULES({SIGNAL_CRC_ERRORS, RISES, LOG_ERR, CERTAIN,
-		"Frames arrive damaged on this link, and are lost", DAMAGED, .show = {SIGNAL_LINK_FEC}},
-	       {SIGNAL_SYMBOL_ERRORS, RISES, LOG_ERR, CERTAIN,
-		"Frames arrive damaged on this link, and are lost", DAMAGED},
+	 "go on, replace the cable, then the modules. CRC errors with no symbol errors may instead "
+	 "come from another link, through a cut-through switch.",
+	 RULES({SIGNAL_CRC_ERRORS, RISES, LOG_ERR, CERTAIN, FRAMES_LOST,
+		DAMAGED, .when = &with_symbol_errors, .show = {SIGNAL_LINK_FEC}},
+	       {SIGNAL_SYMBOL_ERRORS, RISES, LOG_ERR, CERTAIN, FRAMES_LOST, DAMAGED},
 	       {SIGNAL_LINK_REASON, HOLDS, LOG_ERR, LIKELY,
 		"The firmware finds the signal too poor", .when = &reason_errors},
 	       {SIGNAL_UNCORRECTED, RISES, LOG_WARNING, CERTAIN, UNCORRECTED,
@@ -243,7 +251,9 @@ const struct cause diagnosis_link_causes[] = {
 	       {SIGNAL_ICRC_ERRORS, RISES, LOG_WARNING, POSSIBLE,
 		"RoCE packets arrive corrupted, though their frames are sound", DAMAGED,
 		.action = "Look for a device on the path that rewrites or corrupts packets. Compare "
-			  "`ethtool -S $NETDEV | grep crc` with each switch's counters."})},
+			  "`ethtool -S $NETDEV | grep crc` with each switch's counters."},
+	       {SIGNAL_CRC_ERRORS, RISES, LOG_ERR, LIKELY, FRAMES_LOST,
+		DAMAGED, .show = {SIGNAL_LINK_FEC}})},
 
 	{CAUSE_LINK_NEGOTIATION, "link_negotiation", WHERE_LINK,
 	 "The two ends of the link do not agree on its speed or its FEC",

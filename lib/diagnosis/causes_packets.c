@@ -4,18 +4,15 @@
 
 #include "conditions.h"
 
-static bool
-is_moving(const struct diagnosis_engine *engine, enum diagnosis_signal signal)
-{
-	const struct series *series = series_newest(engine, signal);
-
-	return series != NULL && series_rate(engine, series) > 0;
-}
-
 CONDITION(not_polled, "the application receives nothing")
 {
 	return series_newest(engine, SIGNAL_RX_PACKETS) != NULL &&
-	       !is_moving(engine, SIGNAL_RX_PACKETS);
+	       !series_is_rising(engine, SIGNAL_RX_PACKETS);
+}
+
+CONDITION(not_the_ports, "it is not the DPDK port's own count of missed packets")
+{
+	return series->kind == OBSERVED_LISTED || !series_is_rising(engine, SIGNAL_RX_MISSED);
 }
 
 CONDITION(other_node, "the mempool and the card are on different NUMA nodes")
@@ -36,7 +33,8 @@ CONDITION(small_pool, "the mempool is less than twice the size of the Rx rings")
 CONDITION(tx_still, "the port is started, and nothing has been sent for settle_seconds")
 {
 	return series_value(engine, SIGNAL_STARTED, 1) != 0 && series_settled(engine, series) &&
-	       engine->now_ns >= engine->port_excused_ns && !is_moving(engine, SIGNAL_TX_PACKETS);
+	       engine->now_ns >= engine->port_excused_ns &&
+	       !series_is_rising(engine, SIGNAL_TX_PACKETS);
 }
 
 CONDITION(any, "it is not 0")
@@ -58,7 +56,10 @@ CONDITION(tx_time_unknown, "the time paused is not known")
 #define PAUSES .limit = LIMIT_PAUSE_FRAMES, .share = LIMIT_PAUSE_SHARE, .routine = true
 #define RETRIES .limit = LIMIT_RETRIES, .share = LIMIT_DROP_SHARE, .routine = true
 #define NODES .show = {SIGNAL_DEVICE_NODE, SIGNAL_MEMPOOL_NODE}
-#define POOL .show = {SIGNAL_MEMPOOL_FREE, SIGNAL_MEMPOOL_SIZE, SIGNAL_RX_DESCRIPTORS}
+/* These are failed allocations, not packets. The missed packets that follow set the level. */
+#define STARVED \
+	.limit = LIMIT_DROPS, .share = LIMIT_DROP_SHARE, \
+	.show = {SIGNAL_MEMPOOL_FREE, SIGNAL_MEMPOOL_SIZE, SIGNAL_RX_DESCRIPTORS}
 #define MOVE_NODE \
 	"Take the mempool and the polling cores from the card's node, which is in " \
 	"/sys/bus/pci/devices/$PCI/numa_node: see EAL's `--socket-mem` and `-l`."
@@ -83,7 +84,7 @@ const struct cause diagnosis_packet_causes[] = {
 		LOSS, .show = {SIGNAL_RX_PACKETS}},
 	       {SIGNAL_RDMA_NO_BUFFER, RISES, LOG_WARNING, LIKELY,
 		"RDMA packets find no receive buffer on this host",
-		.limit = LIMIT_RETRIES, .share = LIMIT_DROP_SHARE,
+		.limit = LIMIT_RETRIES, .share = LIMIT_DROP_SHARE, .when = &not_the_ports,
 		.action = "Post more receives, and sooner. `rdma resource show qp link $DEVICE` shows "
 			  "whose queues they are."},
 	       {SIGNAL_HAIRPIN_MISSED, RISES, LOG_WARNING, LIKELY,
@@ -98,11 +99,11 @@ const struct cause diagnosis_packet_causes[] = {
 	 "stops, the application leaks mbufs. If it recovers, enlarge it (testpmd's "
 	 "`--total-num-mbufs`).",
 	 RULES({SIGNAL_RX_NO_MBUF, RISES, LOG_WARNING, CERTAIN,
-		"The mempool is too small for the Rx rings", LOSS, .when = &small_pool, POOL,
+		"The mempool is too small for the Rx rings", STARVED, .when = &small_pool,
 		.action = "Enlarge the mempool (testpmd's `--total-num-mbufs`) to cover all Rx and Tx "
 			  "descriptors, each core's cache, and the packets in flight."},
 	       {SIGNAL_RX_NO_MBUF, RISES, LOG_WARNING, CERTAIN,
-		"The mempool has run out of mbufs", LOSS, POOL})},
+		"The mempool has run out of mbufs", STARVED})},
 
 	{CAUSE_RX_PORT_BUFFER_FULL, "rx_port_buffer_full", WHERE_HOST,
 	 "The card cannot pass packets to the host as fast as they arrive, so its buffer overflows",

@@ -97,10 +97,6 @@ const struct cause diagnosis_setup_causes[] = {
 	 "The program asks for something that this card, firmware or library does not have",
 	 "Compare the versions in `ethtool -i $NETDEV` and of rdma-core with what the program "
 	 "needs. Upgrade them, or turn the feature off."},
-	{CAUSE_PCI_RESOURCES, "pci_resources", WHERE_HOST,
-	 "The host gave the card no address space or too few interrupts",
-	 "Look for unassigned regions in `lspci -vv -s $PCI`. Turn on Above 4G Decoding and SR-IOV "
-	 "in the BIOS, or boot with pci=realloc."},
 	{CAUSE_NONE},
 };
 
@@ -120,16 +116,6 @@ const struct cause diagnosis_unexplained_causes[] = {
 		.limit = LIMIT_DROPS, .share = LIMIT_DROP_SHARE, .loses_packets = true,
 		.action = "Decode the error: `dpdk-nicdiag explain /var/log/dpdk_mlx5_*`. Check for "
 			  "damaged or long frames: `ethtool -S $NETDEV | grep -E 'crc|oversize'`."})},
-	{CAUSE_COMMAND_FAILED, "firmware_command_failed", WHERE_HOST,
-	 "The firmware refused a command",
-	 "If nothing else failed, it was a probe for an optional feature. Otherwise give the vendor "
-	 "the syndrome and `devlink dev info pci/$PCI`."},
-	{CAUSE_PROBE_FAILED, "probe_failed", WHERE_HOST,
-	 "The driver could not start the device",
-	 "Read the lines before it in `journalctl -k`. For DPDK, run again with "
-	 "`--log-level=pmd.*mlx5:debug`, and run `dpdk-nicdiag doctor`.",
-	 RULES({SIGNAL_PROBE_FAILED, RISES, LOG_ERR, POSSIBLE,
-		"The driver could not start the device"})},
 	{CAUSE_NONE},
 };
 /* clang-format on */

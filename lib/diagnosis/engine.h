@@ -39,6 +39,7 @@ struct series {
 	struct moment changed; /* for a counter, its first rise that has not been judged */
 	uint64_t total; /* of all its rises */
 	uint64_t rise; /* the last, over read.uncertainty_ns */
+	double rate; /* a second */
 	/* Recent rises. Those that are close in time share a bucket. */
 	struct bucket {
 		uint64_t ns;
@@ -141,6 +142,7 @@ const struct series *series_newest(const struct diagnosis_engine *engine, unsign
 int64_t series_value(const struct diagnosis_engine *engine, unsigned int signal, int64_t otherwise);
 /* Its rise a second of late. For a listing, which has no time, its total. */
 double series_rate(const struct diagnosis_engine *engine, const struct series *series);
+bool series_is_rising(const struct diagnosis_engine *engine, unsigned int signal);
 /* Whether the value has stayed the same for LIMIT_SETTLE, or no more can be learnt by waiting. */
 bool series_settled(const struct diagnosis_engine *engine, const struct series *series);
 /* The traffic a second, or a listing's total. Negative if it is not known. */

@@ -83,7 +83,7 @@ passes_share(const struct diagnosis_engine *engine, const struct rule *rule,
 		return rule->of != OF_RX_BITS && !(listed && rule->routine);
 	}
 	if (!listed && span_ns != 0)
-		amount = amount * NS_PER_SEC / (double)span_ns;
+		amount = amount * NS_PER_SEC / (double)MAX(span_ns, NS_PER_SEC);
 	/* A stray drop a minute ago must not water down a flood that has just begun. */
 	if (rule->loses_packets &&
 	    (double)finding->series->rise >= engine_limit(engine, rule->limit))

@@ -7,6 +7,7 @@
 #include "engine.h"
 
 #define BUCKET_NS (5 * NS_PER_SEC)
+#define SHORTEST_RATE_NS (50 * NS_PER_MS)
 /* The slowest readings come this often, so a change may be this old when it is seen. */
 #define SLOWEST_READING_NS (10 * NS_PER_SEC)
 
@@ -58,7 +59,16 @@ series_rate(const struct diagnosis_engine *engine, const struct series *series)
 	/* A journal has no record of a counter that stands still. */
 	if (engine->now_ns > capped_sum(series->read.ns, capped_sum(span_ns, SLOWEST_READING_NS)))
 		return 0;
-	return (double)series->rise * NS_PER_SEC / (double)span_ns;
+	return series->rate;
+}
+
+bool
+series_is_rising(const struct diagnosis_engine *engine, unsigned int signal)
+{
+	for (const struct series *each = engine->series[signal]; each != NULL; each = each->next)
+		if (series_rate(engine, each) > 0)
+			return true;
+	return false;
 }
 
 bool
@@ -99,7 +109,13 @@ static void
 add_rise(struct series *series, const struct moment *moment, uint64_t amount)
 {
 	struct bucket *bucket = &series->buckets[0];
+	double seconds = (double)moment->uncertainty_ns / NS_PER_SEC;
 
+	/* An event may prompt a reading just after the last. That only corrects the last second. */
+	if (moment->uncertainty_ns < SHORTEST_RATE_NS)
+		series->rate = series->rate * (1 - seconds) + (double)amount;
+	else
+		series->rate = (double)amount / seconds;
 	series->read = *moment;
 	series->rise = amount;
 	if (amount == 0)

@@ -11,6 +11,7 @@
 #include "symptoms.h"
 
 #define NAME_SIZE 64
+#define SHORTEST_RATE_MS 500 /* a rise in less time says little about a rate */
 #define NAME_OF(names, value) ((value) < UTIL_DIM(names) ? (names)[value] : "unknown")
 #define SIZED(array) array, sizeof(array)
 
@@ -181,7 +182,7 @@ add_one_evidence(struct line *line, const struct diagnosis_evidence *evidence)
 		add(line, "%s message%s", value, evidence->value == 1 ? "" : "s");
 	else
 		add(line, "%s %s%s", name, evidence->span_ms != 0 ? "+" : "", value);
-	if (evidence->span_ms != 0)
+	if (evidence->span_ms >= SHORTEST_RATE_MS)
 		add_rate(line, evidence, unit);
 }
 

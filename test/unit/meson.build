@@ -4,7 +4,7 @@
 # what they link in `deps`.
 cmocka = dependency('cmocka')
 foreach part : ['capture', 'devx', 'diagnosis', 'driver', 'eth', 'fault', 'fwtrace', 'host',
-        'incident', 'journal', 'link', 'model', 'monitor', 'prm', 'query', 'record']
+        'incident', 'journal', 'link', 'model', 'monitor', 'port', 'prm', 'query', 'record']
     if not import('fs').exists(part / 'meson.build')
         continue
     endif

@@ -31,7 +31,8 @@ static const char introduction[] =
 	"its\n  statistics, or setting its link down. Nor is a port that was never in use, unless "
 	"it "
 	"is expected.\n\n"
-	"NETDEV, DEVICE, PCI_ADDRESS and PEER stand for names that a diagnosis fills in.\n";
+	"NETDEV, DEVICE, PCI_ADDRESS and PEER stand for names that a diagnosis fills in.\n"
+	"To see a cause on the model, run its file from `doc/scenarios`.\n";
 
 static const char *
 limit_name(enum threshold_id id)

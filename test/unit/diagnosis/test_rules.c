@@ -58,6 +58,22 @@ a_fault_that_keeps_returning_settles_into_one(void **state UTIL_UNUSED)
 }
 
 static void
+a_reading_just_after_the_last_gives_no_wild_rate(void **state UTIL_UNUSED)
+{
+	struct port *port = port_open(5, NULL);
+
+	for (struct reading *each = port->readings; each->name != NULL; each++) {
+		each->observation.time_ns += NS_PER_MS;
+		if (each->observation.name.signal == SIGNAL_RX_PAUSE_TIME)
+			each->observation.value += 1000;
+		diagnosis_observe(port->engine, &each->observation);
+	}
+	diagnosis_advance(port->engine, port->readings[0].observation.time_ns);
+	assert_string_equal(past_causes(port->engine), "");
+	port_close(port);
+}
+
+static void
 a_warning_comes_before_the_link_fails(void **state UTIL_UNUSED)
 {
 	struct port *port = port_open(6, NULL);
@@ -253,6 +269,7 @@ main(void)
 		cmocka_unit_test(each_fault_is_one_diagnosis_in_5_s_and_ends),
 		cmocka_unit_test(a_lasting_fault_stays_one_diagnosis),
 		cmocka_unit_test(a_fault_that_keeps_returning_settles_into_one),
+		cmocka_unit_test(a_reading_just_after_the_last_gives_no_wild_rate),
 		cmocka_unit_test(a_warning_comes_before_the_link_fails),
 		cmocka_unit_test(no_packet_is_counted_twice),
 		cmocka_unit_test(listings_are_judged_by_ratios),

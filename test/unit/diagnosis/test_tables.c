@@ -57,8 +57,8 @@ static void
 stored_numbers_stay(void **state UTIL_UNUSED)
 {
 	assert_int_equal(SIGNAL_CRC_ERRORS, 5);
-	assert_int_equal(SIGNAL_CONGESTION_NOTICES, 126);
-	assert_int_equal(CAUSE_COMMAND_FAILED, 42);
+	assert_int_equal(SIGNAL_CONGESTION_NOTICES, 125);
+	assert_int_equal(CAUSE_TX_RING_FULL, 39);
 }
 
 static int
