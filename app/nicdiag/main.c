@@ -21,6 +21,7 @@ static const struct subcommand {
 	{"report", report_main, "write one HTML file for a colleague or a vendor"},
 	{"set", set_main, "change the firmware trace's settings while it runs"},
 	{"dump", dump_main, "take a firmware dump, and print it"},
+	{"daemon", daemon_main, "watch every RDMA port of the host, with no application"},
 };
 
 static void
