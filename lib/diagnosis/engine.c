@@ -68,7 +68,7 @@ diagnosis_advance(struct diagnosis_engine *engine, uint64_t now_ns)
 	engine->now_ns = now_ns;
 	judge_readings(engine);
 	losses_update(engine);
-	episodes_update(engine);
+	ranking_update(engine);
 }
 
 void

@@ -2,8 +2,8 @@
 
 /*
  * Inside the engine. An observation updates a series (series.c). Rules judge the series (judge.c).
- * A rule that fires opens or extends an episode of its cause, and the episodes that no other
- * explains are the diagnoses (episodes.c).
+ * A rule that fires opens or extends an episode of its cause (episodes.c), and the episodes that no
+ * other explains are the diagnoses (ranking.c).
  */
 
 #ifndef DIAGNOSIS_ENGINE_H
@@ -131,6 +131,12 @@ capped_sum(uint64_t a, uint64_t b)
 }
 
 static inline bool
+comparable(uint8_t clock, uint8_t other)
+{
+	return clock == other && clock != DIAGNOSIS_CLOCK_NONE;
+}
+
+static inline bool
 series_is_counter(const struct series *series)
 {
 	return series->kind != OBSERVED_GAUGE && series->kind != OBSERVED_STATE;
@@ -155,7 +161,7 @@ void judge_readings(struct diagnosis_engine *engine);
 void episodes_add(struct diagnosis_engine *engine, const struct finding *finding);
 void episodes_add_flush(struct diagnosis_engine *engine, const struct moment *moment);
 /* Works out which episode explains which, and reports what began and ended. */
-void episodes_update(struct diagnosis_engine *engine);
+void ranking_update(struct diagnosis_engine *engine);
 
 void losses_update(struct diagnosis_engine *engine);
 

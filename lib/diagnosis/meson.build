@@ -6,18 +6,17 @@ sources = files(
         'causes_link.c',
         'causes_packets.c',
         'causes_queues.c',
+        'culprit.c',
         'engine.c',
         'episodes.c',
         'faults.c',
         'judge.c',
         'losses.c',
+        'ranking.c',
         'series.c',
         'signals.c',
         'symptoms.c',
         'text.c',
         'thresholds.c',
 )
-if import('fs').exists('culprit.c')
-    sources += files('culprit.c')
-endif
 deps = [lib['fault'], cc.find_library('m')]

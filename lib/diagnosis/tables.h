@@ -116,13 +116,16 @@ extern const struct cause diagnosis_card_causes[], diagnosis_link_causes[],
 	diagnosis_unexplained_causes[];
 extern const struct chain diagnosis_chains[]; /* up to CAUSE_NONE */
 
-#define FOREACH_CAUSE(group, cause) \
-	for (unsigned int group = 0; group < GROUP_COUNT; group++) \
-		for (const struct cause *cause = diagnosis_groups[group].causes; \
-		     cause->id != CAUSE_NONE; cause++)
-#define FOREACH_RULE(cause, rule) \
-	for (const struct rule *rule = (cause)->rules; \
-	     rule != NULL && rule->signal != SIGNAL_NONE; rule++)
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names to declare. */
+#define FOREACH_CAUSE(group, each) \
+	for (unsigned int group = 0; (group) < GROUP_COUNT; (group)++) \
+		for (const struct cause *each = diagnosis_groups[group].causes; \
+		     (each)->id != CAUSE_NONE; (each)++)
+#define FOREACH_RULE(cause, each) \
+	for (const struct rule *each = (cause)->rules; \
+	     (each) != NULL && (each)->signal != SIGNAL_NONE; (each)++)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* NULL for an unknown id. @group may be NULL. */
 const struct cause *diagnosis_cause_row(unsigned int id, unsigned int *group);

@@ -100,8 +100,9 @@ def test_the_alert_rules(tmp_path):
                          for name, values in (usual | given).items()],
         "promql_expr_test": [{
             "expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": f"{minute}m",
-            "exp_samples": [{"labels": f'{{alertname="Nicdiag{name}"}}', "value": alerts.count(name)}
-                            for name in set(alerts)]} for minute, alerts in minutes.items()],
+            "exp_samples": [
+                {"labels": f'{{alertname="Nicdiag{name}"}}', "value": alerts.count(name)}
+                for name in set(alerts)]} for minute, alerts in minutes.items()],
     } for number, (given, minutes) in enumerate(CASES)]
     path = tmp_path / "cases.yml"
     path.write_text(json.dumps({"rule_files": [str(RULES)], "tests": tests}))
