@@ -17,6 +17,7 @@ static const struct subcommand {
 	{"doctor", doctor_main, "check this host, and give the --vdev to use"},
 	{"watch", watch_main, "follow the daemon and the running applications"},
 	{"show", show_main, "print a journal, live or left by a crash, or an incident"},
+	{"incidents", incidents_main, "list the incidents that were saved"},
 	{"metrics", metrics_main, "export to Prometheus"},
 	{"report", report_main, "write one HTML file for a colleague or a vendor"},
 	{"set", set_main, "change the firmware trace's settings while it runs"},

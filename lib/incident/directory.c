@@ -213,20 +213,6 @@ make_room(const char *directory)
 	free(list);
 }
 
-/* A failure shows when the file is opened. */
-static void
-make_directories(const char *directory)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/", directory);
-	for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-}
-
 int
 incident_lock(const char *path, int flags, struct util_error *error)
 {
@@ -283,7 +269,9 @@ incident_save(const char *directory, struct incident *incident, struct journal_e
 	if (snprintf(draft, PATH_MAX, "%s/%s" DRAFT_ENDING, directory, name) >= PATH_MAX)
 		return util_fail(error, ENAMETOOLONG, "the state directory's path is too long");
 	snprintf(incident->path, PATH_MAX, "%s/%s" INCIDENT_ENDING, directory, name);
-	make_directories(directory);
+	ret = util_make_directories(directory, error);
+	if (ret < 0)
+		return ret;
 	excerpt->fd = incident_lock(draft, O_CREAT | O_TRUNC, error);
 	if (excerpt->fd < 0)
 		return excerpt->fd;

@@ -21,6 +21,7 @@
 #define DIAGNOSED_NS (5 * NS_PER_SEC) /* by then, a fault's record has led to its diagnosis */
 #define STARTED_NS (3 * NS_PER_SEC) /* a run that has lasted this long is no failed probe */
 
+#define KEPT_JOURNALS 6
 #define PLACES 2 /* the state directory, and the journal's */
 
 _Static_assert(CAUSE_COUNT <= 64, "a set of causes is one word");
@@ -31,6 +32,7 @@ struct run {
 	struct incident incident; /* its origin is always set, and the rest while it is open */
 	struct journal_excerpt excerpt; /* open while its descriptor is not negative */
 	struct diagnosis gravest; /* it is named after this one */
+	uint64_t earlier_runs[KEPT_JOURNALS]; /* those whose journals are kept beside this one */
 };
 
 struct incident_recorder {
@@ -85,7 +87,7 @@ is_open(const struct run *run)
 
 typedef bool incident_test(const struct incident *incident, const struct run *run, uint64_t causes);
 
-/* Finds the incident of this run's origin that passes @test and was seen last. */
+/* Finds the incident that passes @test and was seen last. */
 static bool
 find(const struct incident_recorder *recorder, const struct run *run, incident_test *test,
      uint64_t causes, struct incident *found)
@@ -98,8 +100,7 @@ find(const struct incident_recorder *recorder, const struct run *run, incident_t
 		int count = incident_list(recorder->places[place], &list, &ignored);
 
 		for (int i = 0; i < count; i++) {
-			if (!incident_same_origin(&list[i], &run->incident) ||
-			    !test(&list[i], run, causes) ||
+			if (!test(&list[i], run, causes) ||
 			    (any && list[i].marks.last_seen_ns < found->marks.last_seen_ns))
 				continue;
 			*found = list[i];
@@ -111,9 +112,10 @@ find(const struct incident_recorder *recorder, const struct run *run, incident_t
 }
 
 static bool
-covers(const struct incident *incident, const struct run *run UTIL_UNUSED, uint64_t causes)
+covers(const struct incident *incident, const struct run *run, uint64_t causes)
 {
-	return (incident->marks.causes & causes) != 0;
+	return incident_same_origin(incident, &run->incident) &&
+	       (incident->marks.causes & causes) != 0;
 }
 
 static bool
@@ -123,10 +125,15 @@ is_unfinished(const struct incident *incident, const struct run *run, uint64_t c
 }
 
 static bool
-is_from_another_run(const struct incident *incident, const struct run *run,
-		    uint64_t causes UTIL_UNUSED)
+is_from_an_earlier_run(const struct incident *incident, const struct run *run,
+		       uint64_t causes UTIL_UNUSED)
 {
-	return incident->marks.last_run != run->incident.info.run;
+	/* Another program may have had the journal's path before this one. */
+	for (size_t i = 0; i < KEPT_JOURNALS; i++)
+		if (run->earlier_runs[i] != 0 && incident->marks.last_run == run->earlier_runs[i])
+			return true;
+	return incident_same_origin(incident, &run->incident) &&
+	       incident->marks.last_run != run->incident.info.run;
 }
 
 /* Gives the excerpt the facts and the period of run->incident. */
@@ -362,8 +369,9 @@ resume(const struct incident_recorder *recorder, struct run *run)
 }
 
 static bool
-needs_review(const char *path)
+needs_review(const char *path, uint64_t *run)
 {
+	struct journal_info info;
 	struct journal_status status;
 	struct journal_marks marks;
 	struct util_error ignored;
@@ -373,7 +381,9 @@ needs_review(const char *path)
 		return false;
 	journal_get_status(journal, &status);
 	journal_get_marks(journal, &marks);
+	journal_get_info(journal, &info);
 	journal_close(journal);
+	*run = info.run;
 	/* Version 1 has no room for marks, and knew no incidents. */
 	return status.version > 1 && marks.handled_seq != UINT64_MAX;
 }
@@ -382,7 +392,7 @@ needs_review(const char *path)
 static void
 review(struct incident_recorder *recorder, const char *path)
 {
-	struct run *run = needs_review(path) ? calloc(1, sizeof(*run)) : NULL;
+	struct run *run = calloc(1, sizeof(*run));
 	struct util_error error;
 	struct journal *journal;
 
@@ -405,7 +415,7 @@ tell_of_last(struct incident_recorder *recorder)
 	char time_ns[sizeof("18446744073709551615")];
 	struct incident last;
 
-	if (!find(recorder, &recorder->run, is_from_another_run, 0, &last))
+	if (!find(recorder, &recorder->run, is_from_an_earlier_run, 0, &last))
 		return;
 	snprintf(time_ns, sizeof(time_ns), "%" PRIu64, last.time_ns);
 	journal_set_fact(recorder->journal, "last_incident", last.path);
@@ -426,7 +436,7 @@ mark_as_told(struct incident_recorder *recorder)
 	struct incident last;
 
 	recorder->announced = true;
-	if (!find(recorder, &recorder->run, is_from_another_run, 0, &last) ||
+	if (!find(recorder, &recorder->run, is_from_an_earlier_run, 0, &last) ||
 	    last.marks.announced_run == last.marks.last_run)
 		return;
 	last.marks.announced_run = last.marks.last_run;
@@ -436,9 +446,9 @@ mark_as_told(struct incident_recorder *recorder)
 static void
 start(struct incident_recorder *recorder, uint64_t now)
 {
-	static const char *const oldest_first[] = {JOURNAL_KEPT_OLDER,	JOURNAL_KEPT_FAULT,
-						   JOURNAL_KEPT_CRASH,	JOURNAL_KEPT_REPEAT,
-						   JOURNAL_KEPT_CLOSED, JOURNAL_KEPT_UNCLOSED};
+	static const char *const oldest_first[KEPT_JOURNALS] = {
+		JOURNAL_KEPT_OLDER,  JOURNAL_KEPT_FAULT,  JOURNAL_KEPT_CRASH,
+		JOURNAL_KEPT_REPEAT, JOURNAL_KEPT_CLOSED, JOURNAL_KEPT_UNCLOSED};
 
 	recorder->started_ns = now;
 	set_origin(&recorder->run);
@@ -447,7 +457,8 @@ start(struct incident_recorder *recorder, uint64_t now)
 
 		snprintf(path, sizeof(path), "%s%s", journal_path(recorder->journal),
 			 oldest_first[i]);
-		review(recorder, path);
+		if (needs_review(path, &recorder->run.earlier_runs[i]))
+			review(recorder, path);
 	}
 	tell_of_last(recorder);
 }

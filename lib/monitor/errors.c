@@ -134,7 +134,7 @@ errors_drain(struct monitor *monitor)
 	for (int i = 0; i < ERRORS_PER_POLL && (item = fifo_peek(&monitor->inputs.errors)) != NULL;
 	     i++) {
 		if (journal_decode_report(item, &clock, &record))
-			fold_record(monitor, &record, now);
+			fold_error(monitor, &record, now);
 		else
 			count_drop(&monitor->inputs.error_drops);
 		journal_pop_report(monitor->journal);

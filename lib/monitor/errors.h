@@ -19,21 +19,8 @@ struct journal_clock errors_clock(const struct monitor *monitor);
 
 void errors_drain(struct monitor *monitor);
 /* Appends the error's record, holds it back, or counts it under an earlier one. */
-void fold_record(struct monitor *monitor, struct record *record, uint64_t now);
+void fold_error(struct monitor *monitor, struct record *record, uint64_t now);
 /* Returns whether anything still waits. */
 bool fold_tick(struct monitor *monitor, uint64_t now);
-
-/* The earlier form of fold_record(), until its callers have moved. */
-struct error_report {
-	uint64_t time_ns;
-	struct fault_error error;
-};
-
-static inline void
-fold_error(struct monitor *monitor, const struct error_report *report, uint64_t now)
-{
-	fold_record(monitor, &(struct record){.kind = RECORD_QP_ERROR, .error = report->error},
-		    now);
-}
 
 #endif /* MONITOR_ERRORS_H */

@@ -402,7 +402,7 @@ port_claims(struct monitor *monitor, const struct fault_error *error)
 }
 
 void
-fold_record(struct monitor *monitor, struct record *record, uint64_t now)
+fold_error(struct monitor *monitor, struct record *record, uint64_t now)
 {
 	const struct fault_error *error = &record->error;
 	bool flush = error->cause == FAULT_CAUSE_FLUSHED;

@@ -90,13 +90,14 @@ through_a_file(struct recipe *recipe)
 static void
 check_page(json_t *evidence)
 {
+	json_t *all = json_pack("[O]", evidence);
 	size_t length;
 	char *page;
 	FILE *out = open_memstream(&page, &length);
 
-	report_summarise(evidence);
-	report_judge(evidence);
-	report_write_page(out, evidence);
+	report_prepare(evidence, 1);
+	report_write_page(out, all);
+	json_decref(all);
 	fclose(out);
 	if (strstr(page, "<script") != NULL)
 		abort();

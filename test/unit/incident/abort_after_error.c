@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <infiniband/verbs.h>
 #include <rte_eal.h>
@@ -13,6 +14,7 @@ int
 main(int argc, char **argv)
 {
 	struct ibv_wc wc = {.status = IBV_WC_RETRY_EXC_ERR, .qp_num = 0x77, .vendor_err = 0x81};
+	struct ibv_wc flush = {.status = IBV_WC_WR_FLUSH_ERR, .qp_num = 0x76};
 	struct rte_pmd_nicdiag *diag;
 
 	if (rte_eal_init(argc, argv) < 0)
@@ -20,7 +22,12 @@ main(int argc, char **argv)
 	diag = rte_pmd_nicdiag_open("net_nicdiag0");
 	prctl(PR_SET_DUMPABLE, 0);
 	if (diag == NULL ||
-	    rte_pmd_nicdiag_report_wc(diag, &wc, RTE_PMD_NICDIAG_SIDE_REQUESTER) < 0)
+	    rte_pmd_nicdiag_report_wc(diag, &flush, RTE_PMD_NICDIAG_SIDE_UNKNOWN) < 0)
+		return EXIT_FAILURE;
+	/* By now the flush has most likely been polled, and is being held for a report of its
+	 * cause. */
+	usleep(100 * 1000);
+	if (rte_pmd_nicdiag_report_wc(diag, &wc, RTE_PMD_NICDIAG_SIDE_REQUESTER) < 0)
 		return EXIT_FAILURE;
 	abort();
 }

@@ -63,7 +63,10 @@ play(const char *story, uint32_t qpn)
 		if (*story == '.' || *story == '_')
 			pass(*story == '.' ? NS_PER_SEC : 120 * NS_PER_SEC);
 		else
-			fold_error(monitor, &(struct error_report){1, make(*story, qpn)}, now);
+			fold_error(monitor,
+				   &(struct record){.kind = RECORD_QP_ERROR,
+						    .error = make(*story, qpn)},
+				   now);
 	}
 }
 
