@@ -26,7 +26,7 @@ class OpenVswitch:
 
     def __init__(self, guest):
         self.guest = guest
-        guest.check("rm -rf /run/openvswitch /run/dpdk; mkdir /run/openvswitch && "
+        guest.check("rm -rf /run/openvswitch /run/dpdk; modprobe tun && mkdir /run/openvswitch && "
                     "ovsdb-tool create /run/openvswitch/conf.db")
         guest.start("exec ovsdb-server /run/openvswitch/conf.db -vconsole:off "
                     "--remote=punix:/run/openvswitch/db.sock")
@@ -146,7 +146,7 @@ def test_with_only_dev_it_joins_net_mlx5s_port_and_keeps_it(guest):
     # /ethdev/xstats holds 256, and each queue's own add up to 80 more.
     assert len(app.xstats()) == len(app.device.xstats()) and "qp_errors" in app.xstats()
     app.command("port stop 0")
-    assert "qp_errors" in app.command("flow isolate 0 true\nshow port xstats 0") + app.command("")
+    assert "now restricted" in app.command("flow isolate 0 true") and "qp_errors" in app.xstats()
     app.command("port detach 0")
     assert app.device.info()["port"] == "none"
     app.command(f"port attach {guest.pci}")
