@@ -124,6 +124,7 @@ def test_attach_all_gives_each_port_a_device_now_or_later(testpmd):
 
 @pytest.mark.parametrize("arguments, logged", [
     ("", None),
+    (",dev=mlx5_0", "dev= cannot go with attach=all"),
     (",colour=red", "unknown argument 'colour'"),
     (",dev=model,journal=/nonexistent/j", "port 0 is not monitored"),
 ])

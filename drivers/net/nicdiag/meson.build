@@ -43,6 +43,7 @@ driver_sources = files(
         'nicdiag_init.c',
         'nicdiag_log.c',
         'nicdiag_own_port.c',
+        'nicdiag_ports.c',
         'nicdiag_service.c',
         'nicdiag_stats.c',
         'nicdiag_telemetry.c',

@@ -22,7 +22,6 @@
 
 #define NICDIAG_NAME_SIZE TRACE_NAME_SIZE /* also the size of a service's name and a memzone's */
 #define NICDIAG_NO_PORT RTE_MAX_ETHPORTS
-#define NICDIAG_MAX_DEVICES MONITOR_MAX_DEVICES
 
 enum nicdiag_mode {
 	NICDIAG_DIAG_PORT,
@@ -67,12 +66,6 @@ nicdiag_is_primary(void)
 	return rte_eal_process_type() == RTE_PROC_PRIMARY;
 }
 
-/* Callers are moving to monitor_find(). */
-struct nicdiag_ref {
-	struct monitor *monitor;
-};
-#define nicdiag_registry_hold(name, ref, error) monitor_find(name, &(ref)->monitor, error)
-
 /* nicdiag_vdev.c: decides which port each device is attached to. */
 
 /* True in a forked child, which has none of our threads and must leave all state alone. */
@@ -82,6 +75,27 @@ int nicdiag_probe(struct rte_vdev_device *bus_device);
 int nicdiag_remove(struct rte_vdev_device *bus_device);
 /* The dev_close of our own ports. */
 int nicdiag_close_own_port(struct rte_eth_dev *dev);
+
+/*
+ * nicdiag_ports.c: the application's ports. It also works in a port's RTE_ETH_EVENT_NEW, when
+ * ethdev does not know the port's driver yet.
+ */
+
+#define NICDIAG_FOR_EACH_PORT(dev) \
+	for (struct rte_eth_dev *dev = rte_eth_devices; dev < rte_eth_devices + RTE_MAX_ETHPORTS; \
+	     dev++) \
+		if (dev->state != RTE_ETH_DEV_UNUSED)
+
+bool nicdiag_is_our_name(const char *name);
+bool nicdiag_is_bond(const struct rte_eth_dev *dev);
+/* @name is a port's own, or its device's name or PCI address. */
+bool nicdiag_port_is_called(const struct rte_eth_dev *dev, const char *name);
+struct rte_eth_dev *nicdiag_find_port(const char *name);
+/* Whether a --vdev option that EAL has yet to probe makes the port @name, or with NULL any port. */
+bool nicdiag_port_is_coming(const char *name);
+/* Fails with the names of the ports that there are. */
+int nicdiag_refuse_missing_port(const char *name, struct util_error *error);
+void nicdiag_describe_port(const struct rte_eth_dev *dev, struct monitor_attached_port *port);
 
 /* nicdiag_device.c */
 
@@ -94,9 +108,6 @@ struct nicdiag_device *nicdiag_device_share(const struct rte_memzone *zone);
 /* Attaches the device to @dev, or with NULL says that its port has gone. */
 void nicdiag_device_set_port(struct nicdiag_device *device, struct rte_eth_dev *dev);
 void nicdiag_device_close(struct nicdiag_device *device);
-/* These two also work in a port's RTE_ETH_EVENT_NEW, when ethdev does not know its driver yet. */
-void nicdiag_describe_port(const struct rte_eth_dev *dev, struct monitor_attached_port *port);
-bool nicdiag_is_bond(const struct rte_eth_dev *dev);
 
 /* nicdiag_own_port.c: the ports of port=diag and port=data. */
 

@@ -3,49 +3,13 @@
 /* A device's life, and what its monitor needs from DPDK. */
 
 #include <errno.h>
-#include <syslog.h>
 
-#include <dev_driver.h>
 #include <rte_errno.h>
 #include <rte_service.h>
 #include <rte_string_fns.h>
 
-#include "host.h"
 #include "nicdiag.h"
 #include "nicdiag_port.h"
-
-static bool
-has_prefix(const char *name, const char *prefix)
-{
-	return strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
-bool
-nicdiag_is_bond(const struct rte_eth_dev *dev)
-{
-	return has_prefix(dev->data->name, "net_bonding") ||
-	       has_prefix(dev->data->name, "eth_bond");
-}
-
-void
-nicdiag_describe_port(const struct rte_eth_dev *dev, struct monitor_attached_port *port)
-{
-	const char *name = dev->device != NULL ? dev->device->name : "";
-	struct host_device function;
-	struct util_error error;
-
-	*port = (struct monitor_attached_port){.id = dev->data->port_id};
-	util_escape(port->name, sizeof(port->name), dev->data->name, strlen(dev->data->name));
-	if (host_pci_parse(name, port->device)) {
-		/* Only net_mlx5 makes a port of a function that the kernel's mlx5 drives. */
-		port->net_mlx5 = host_device_find(port->device, &function, &error) == 0 &&
-				 function.vendor == FAULT_VENDOR_MLX5 && !function.vfio;
-	} else if (has_prefix(name, "mlx5_")) {
-		/* The auxiliary bus calls a subfunction mlx5_core.sf.N. */
-		rte_strlcpy(port->device, name, sizeof(port->device));
-		port->net_mlx5 = true;
-	}
-}
 
 static void
 trace_records(void *arg, const struct record *records, unsigned int count)

@@ -48,14 +48,6 @@ reader_of(const struct rte_eth_dev *dev)
 }
 
 bool
-nicdiag_stats_allow(uint16_t port_id, bool allow)
-{
-	readers[port_id].epoch++;
-	readers[port_id].allowed = allow;
-	return readers[port_id].reading_since == 0;
-}
-
-bool
 nicdiag_stats_enter(const struct rte_eth_dev *dev, bool frees)
 {
 	struct reader *reader = reader_of(dev);
@@ -85,6 +77,19 @@ copy_result(struct reader *reader, struct result *to, const struct result *from)
 	*to = *from;
 	atomic_flag_clear(&reader->latest_in_use);
 	return true;
+}
+
+bool
+nicdiag_stats_allow(uint16_t port_id, bool allow)
+{
+	struct reader *reader = &readers[port_id];
+
+	reader->epoch++;
+	reader->allowed = allow;
+	/* The application's calls may pass us by from now on, which would leave it out of date. */
+	if (!allow)
+		copy_result(reader, &reader->latest, &(struct result){0});
+	return reader->reading_since == 0;
 }
 
 static int
@@ -176,7 +181,6 @@ close_port(struct rte_eth_dev *dev)
 	ret = nicdiag_driver_ops(dev)->dev_close(dev);
 	nicdiag_stats_leave(dev);
 	reader->reset_wanted = false;
-	copy_result(reader, &reader->latest, &(struct result){0});
 	return ret;
 }
 

@@ -5,7 +5,6 @@
 #include <errno.h>
 
 #include <dev_driver.h>
-#include <rte_devargs.h>
 #include <rte_kvargs.h>
 #include <rte_string_fns.h>
 
@@ -13,12 +12,6 @@
 #include "nicdiag.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:"
-#define DRIVER_NAME "net_nicdiag"
-
-#define FOR_EACH_PORT(dev) \
-	for (struct rte_eth_dev *dev = rte_eth_devices; dev < rte_eth_devices + RTE_MAX_ETHPORTS; \
-	     dev++) \
-		if (dev->state != RTE_ETH_DEV_UNUSED)
 
 struct vdev {
 	LIST_ENTRY(vdev) link;
@@ -59,72 +52,18 @@ find_device(const struct vdev *vdev, const char *name)
 	return device;
 }
 
-static bool
-is_ours(const char *name)
-{
-	return strncmp(name, DRIVER_NAME, strlen(DRIVER_NAME)) == 0;
-}
-
-static bool
-is_called(const struct rte_eth_dev *dev, const char *name)
-{
-	char wanted[HOST_PCI_SIZE], address[HOST_PCI_SIZE];
-
-	if (strcmp(dev->data->name, name) == 0)
-		return true;
-	if (dev->device == NULL)
-		return false;
-	return strcmp(dev->device->name, name) == 0 ||
-	       (host_pci_parse(name, wanted) && host_pci_parse(dev->device->name, address) &&
-		strcmp(wanted, address) == 0);
-}
-
-static struct rte_eth_dev *
-find_port(const char *name)
-{
-	FOR_EACH_PORT(dev)
-	{
-		if (is_called(dev, name))
-			return dev;
-	}
-	return NULL;
-}
-
-/* Whether a --vdev option that EAL has yet to probe is the port @name, or with NULL is any port. */
-static bool
-is_coming(const char *name)
-{
-	struct rte_devargs *option;
-
-	RTE_EAL_DEVARGS_FOREACH("vdev", option)
-	{
-		const char *port = option->args != NULL ? strstr(option->args, "port=") : NULL;
-
-		if (name != NULL ? strcmp(option->name, name) != 0
-				 : strncmp(option->name, "net_", 4) != 0 &&
-					   strncmp(option->name, "eth_", 4) != 0)
-			continue;
-		if (is_ours(option->name) &&
-		    (port == NULL || (port != option->args && port[-1] != ',')))
-			continue;
-		if (rte_eth_dev_allocated(option->name) == NULL)
-			return true;
-	}
-	return false;
-}
-
 /* A port that nicdiag added unasked is not one of the application's. */
 static bool
 application_has_ports(void)
 {
-	FOR_EACH_PORT(dev)
+	NICDIAG_FOR_EACH_PORT(dev)
 	{
 		const struct vdev *vdev = find_vdev(dev->data->name);
 
 		if (vdev == NULL || monitor_config_given(&vdev->config, "port"))
 			return true;
 	}
-	return is_coming(NULL);
+	return nicdiag_port_is_coming(NULL);
 }
 
 static int
@@ -162,7 +101,7 @@ device_for_port(struct vdev *vdev, const struct rte_eth_dev *dev)
 	nicdiag_describe_port(dev, &port);
 	/* The model stands in for any driver's device. A representor shares its uplink's. */
 	if ((!port.net_mlx5 && vdev->config.dev[0] == '\0') || nicdiag_is_bond(dev) ||
-	    is_ours(port.name) || (dev->data->dev_flags & RTE_ETH_DEV_REPRESENTOR) != 0)
+	    nicdiag_is_our_name(port.name) || (dev->data->dev_flags & RTE_ETH_DEV_REPRESENTOR) != 0)
 		return NULL;
 	snprintf(name, sizeof(name), "%.*s_%s", RTE_MAX(room, 0), vdev->name, address);
 	if (find_device(vdev, name) == NULL) {
@@ -225,7 +164,7 @@ offer_port(struct vdev *vdev, struct rte_eth_dev *dev)
 		device = device_of_primary(vdev, dev);
 	else if (vdev->mode == NICDIAG_EVERY_PORT)
 		device = device_for_port(vdev, dev);
-	else if (vdev->wanted[0] != '\0' && is_called(dev, vdev->wanted))
+	else if (vdev->wanted[0] != '\0' && nicdiag_port_is_called(dev, vdev->wanted))
 		device = LIST_FIRST(&vdev->devices);
 
 	if (device != NULL && device->port_id == NICDIAG_NO_PORT)
@@ -301,35 +240,17 @@ parse_arguments(const char *arguments, struct monitor_config *config, struct uti
 }
 
 static int
-refuse_missing_port(const char *name, struct util_error *error)
-{
-	char names[sizeof(error->text)] = "";
-
-	FOR_EACH_PORT(dev)
-	{
-		size_t used = strlen(names);
-
-		snprintf(names + used, sizeof(names) - used, "%s%s", used > 0 ? ", " : "",
-			 dev->data->name);
-	}
-	return util_fail(error, ENODEV,
-			 "attach=%s names no port; the ports probed so far are: %s. "
-			 "For a port that is plugged later, add wait=1",
-			 name, names[0] != '\0' ? names : "none");
-}
-
-static int
 open_for_named_port(struct vdev *vdev, struct util_error *error)
 {
 	struct monitor_config *config = &vdev->config;
-	const struct rte_eth_dev *dev = find_port(config->attach);
+	const struct rte_eth_dev *dev = nicdiag_find_port(config->attach);
 	const struct nicdiag_device *other;
 	struct monitor_attached_port port;
 
 	vdev->mode = NICDIAG_NAMED_PORT;
 	rte_strlcpy(vdev->wanted, config->attach, sizeof(vdev->wanted));
-	if (dev == NULL && !config->wait && !is_coming(config->attach))
-		return refuse_missing_port(config->attach, error);
+	if (dev == NULL && !config->wait && !nicdiag_port_is_coming(config->attach))
+		return nicdiag_refuse_missing_port(config->attach, error);
 	if (dev != NULL && (other = nicdiag_attach_enter(dev->data->port_id)) != NULL) {
 		util_fail(error, EBUSY, "port %u already carries the xstats of %s",
 			  dev->data->port_id, other->name);
@@ -340,7 +261,7 @@ open_for_named_port(struct vdev *vdev, struct util_error *error)
 		nicdiag_describe_port(dev, &port);
 	config->device_from_port =
 		config->dev[0] == '\0' &&
-		(dev != NULL ? port.device[0] != '\0' : !is_coming(config->attach));
+		(dev != NULL ? port.device[0] != '\0' : !nicdiag_port_is_coming(config->attach));
 	return add_device(vdev, vdev->name, config, dev, error);
 }
 
@@ -357,7 +278,7 @@ open_for_same_device(struct vdev *vdev, struct util_error *error)
 		rte_strlcpy(vdev->wanted,
 			    function.subfunction[0] != '\0' ? function.subfunction : function.pci,
 			    sizeof(vdev->wanted));
-		dev = find_port(vdev->wanted);
+		dev = nicdiag_find_port(vdev->wanted);
 	}
 	if (dev != NULL && nicdiag_is_attached(dev->data->port_id))
 		dev = NULL;
@@ -373,6 +294,10 @@ probe_primary(struct vdev *vdev, struct rte_vdev_device *bus_device, struct util
 	if (ret < 0)
 		return ret;
 	if (strcmp(config->attach, "all") == 0) {
+		if (config->dev[0] != '\0' && strcmp(config->dev, "model") != 0)
+			return util_fail(
+				error, EINVAL,
+				"dev= cannot go with attach=all, which takes each port's own");
 		vdev->mode = NICDIAG_EVERY_PORT;
 		config->device_from_port = config->dev[0] == '\0';
 		return 0;
@@ -441,7 +366,7 @@ create(struct rte_vdev_device *bus_device, struct util_error *error)
 		destroy(vdev);
 		return ret;
 	}
-	FOR_EACH_PORT(dev)
+	NICDIAG_FOR_EACH_PORT(dev)
 	offer_port(vdev, dev);
 	return 0;
 }
