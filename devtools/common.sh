@@ -44,7 +44,8 @@ install_packages() {
 		command -v sudo >/dev/null || die "run this as root first: apt-get install ${missing[*]}"
 		apt=(sudo)
 	fi
-	apt+=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
+	# The tests start the servers that they need, so no package may start its own now.
+	apt+=(env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 apt-get -o DPkg::Lock::Timeout=300)
 	say "installing ${missing[*]}"
 	# One unreachable third-party repository is no reason to stop.
 	"${apt[@]}" -qq update >/dev/null 2>&1 || say "some package lists could not be updated"

@@ -186,7 +186,8 @@ set_unreadable(struct monitor *monitor, unsigned int index, uint64_t now)
 {
 	struct counter *counter = &monitor->counters.list[index];
 
-	if (counter->unreadable || counter->read_ns == 0)
+	/* At a close the last values stand. */
+	if (counter->unreadable || counter->read_ns == 0 || monitor->closed)
 		return;
 	counter->unreadable = true;
 	counter->is_news = true;
