@@ -170,16 +170,23 @@ device_read_version(struct monitor *monitor)
 			    version);
 }
 
-/* What a vendor asks for first. */
+/* The device may have arrived after the journal was made, or have come back renamed. */
 static void
 record_identity(struct monitor *monitor)
 {
 	const struct host_device *host = &monitor->device.host;
+	struct journal_info info = {.model = host->model};
 	char serial[HOST_NAME_SIZE];
 
+	snprintf(info.device, sizeof(info.device), "%s", device_name(host));
+	snprintf(info.pci, sizeof(info.pci), "%s", host->pci);
+	snprintf(info.driver, sizeof(info.driver), "%s", host->driver);
+	snprintf(info.fw_ver, sizeof(info.fw_ver), "%s", host->fw_version);
+	journal_set_device(monitor->journal, &info);
 	host_device_serial(host, serial);
-	journal_set_fact(monitor->journal, "serial_number", serial);
-	journal_set_fact(monitor->journal, "psid", host->board_id);
+	monitor_set_fact(monitor, "serial_number", serial);
+	monitor_set_fact(monitor, "psid", host->board_id);
+	monitor_set_fact(monitor, "netdev", host->netdev);
 }
 
 static int

@@ -65,6 +65,13 @@ def test_device_events_are_decoded(testpmd, access):
         assert len(record["raw"]) == 128
 
 
+def test_under_vfio_only_the_events_that_the_device_has_are_asked_for(testpmd):
+    device = testpmd(scenario="set access vfio\nset dct off\nset tracer off\nset event_cap off",
+                     service=False).device()
+    device.model("event port_change 4")
+    device.wait_xstats(device_events=1)
+
+
 def test_only_what_the_device_offers_is_subscribed_to(testpmd):
     device = testpmd(scenario="offer module off", service=False).device()
     device.model("event module", "event port_change 4")
@@ -115,6 +122,27 @@ def test_hung_firmware_stops_neither_the_outputs_nor_the_exit(testpmd, access):
     until(lambda: app.xstats()["counters_stale"] > 0)
     app.quit()
     assert "the command thread is left behind" in app.output
+
+
+@ACCESS
+def test_firmware_that_fails_every_command_is_a_fault_at_any_interval(testpmd, access):
+    device = testpmd("interval_ms=60000", f"set access {access}", service=False).device()
+    device.model("fail count=forever")
+    device.wait_verdict("failing")
+    device.wait_xstats(fw_health_ok=0, fw_health_errors=1)
+    assert device.get("diagnose")["diagnoses"]["0"]["where"] == "nic"
+    device.model("resume")
+    device.wait_xstats(fw_health_ok=1, fw_health_errors=1)
+
+
+def test_counters_that_pass_their_old_values_across_a_reset_go_on(testpmd):
+    names = {"rx_crc_errors_phy": "port_rx_crc_errors_phy", "cq_overrun": "vnic_cq_overrun",
+             "np_cnp_sent": "cong_np_cnp_sent"}
+    device = testpmd(FAST, service=False).device()
+    device.model(*(f"counter set {name} 100" for name in names))
+    device.wait_xstats(**dict.fromkeys(names.values(), 100))
+    device.model("device reset", *(f"counter set {name} 150" for name in names))
+    device.wait_xstats(**dict.fromkeys(names.values(), 250))
 
 
 def test_firmware_that_hangs_at_probe_leaves_the_application_running(testpmd):

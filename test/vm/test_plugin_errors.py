@@ -59,6 +59,21 @@ def test_a_failed_qp_is_found_by_a_watch_and_by_another_process(guest, build):
 
 
 @pytest.mark.slow
+def test_a_scan_says_nothing_of_connections_that_are_closed(guest):
+    guest.reset(driver=None)
+    name = guest.soft_roce()
+    guest.check("modprobe rdma_ucm")
+    scanner = Testpmd(guest, f"dev={name},qp_scan=10")
+    guest.start("exec rping -s -P -a 192.0.2.1")
+    until(lambda: "LISTEN" in guest.check("rdma resource show cm_id"))
+    for _ in range(10):
+        guest.check("rping -c -a 192.0.2.1 -C 20")
+    assert scanner.device.info()["sources"]["qp_scan"] == "ok"
+    assert scanner.device.xstats()["qp_errors"] == 0
+    scanner.quit()
+
+
+@pytest.mark.slow
 def test_devx_events_arrive_through_the_kernel_until_unwatched(guest, build):
     guest.reset()
     name = guest.check(f"ls /sys/bus/pci/devices/{guest.pci}/infiniband").strip()

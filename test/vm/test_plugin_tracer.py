@@ -106,11 +106,13 @@ def test_a_dump_arrives_whole_and_the_cached_one_is_saved_first(guest):
     guest.model("trace 5")
     guest.model("health syndrome 8 ext=0x1234")
     device.wait_record("health", synd=8, ext_synd=0x1234)
+    device.wait_record("fw", msg="model message 1", saved_dump=1)
     guest.model("health recover")
     device.wait_xstats(fw_trace_messages=15)
 
     cursor = device.get("trigger_dump")["cursor"]
-    device.wait_record("fw", msg="core dump 2: end")
+    outcome = until(lambda: (reply := device.get("dump"))["finished"] and reply)
+    assert "refusal" not in outcome and device.messages(outcome["end"]) == []
     records = device.records("traces", "fw", cursor)
     assert [record["msg"] for record in records if record["saved_dump"]][:5] == numbered(1, 5)
     live = [record["msg"] for record in records if not record["saved_dump"]]
@@ -118,3 +120,23 @@ def test_a_dump_arrives_whole_and_the_cached_one_is_saved_first(guest):
     device.wait_record("notice", text=re.compile("the saved dump has the health buffer .*081234"))
     assert guest.tallies()["resets"] == 0
     app.quit()
+
+
+@pytest.mark.slow
+def test_the_next_run_restores_the_trace_level_that_a_crash_left(guest):
+    guest.reset()
+
+    def mtim():
+        return [guest.tallies()[name] for name in ("mtim_level", "mtim_mask")]
+
+    before = mtim()
+    app = Testpmd(guest, DEV)
+    app.device.get("set", "trace_level=debug,trace_mask=0x5")
+    changed = mtim()
+    assert changed != before and changed[1] == 5
+    app.kill()
+    assert mtim() == changed
+    app = Testpmd(guest, DEV)
+    assert mtim() == before
+    app.quit()
+    assert guest.run("ls /var/lib/nicdiag/trace-filter-*").status != 0

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The counters that DevX reads: vNIC, congestion, our own queues' Q counters and PPCNT. */
+/* The counters that DevX reads: vNIC, congestion and our own queues' Q counters. */
 
 #include <errno.h>
 
@@ -20,7 +20,6 @@ static const struct group groups[] = {
 	{PRM_COUNTERS_VNIC, "vnic_", "this PCI function, for all processes", devx_vnic_query},
 	{PRM_COUNTERS_CONGESTION, "cong_", "all RoCE traffic on this port", devx_congestion_query},
 	{PRM_COUNTERS_Q, "queue_", "only the queues that this nicdiag device created", NULL},
-	{PRM_COUNTERS_PPCNT, "port_", "the physical port, for all functions", devx_ppcnt_query},
 };
 
 struct group_state {
