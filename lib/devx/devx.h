@@ -2,7 +2,7 @@
 
 /*
  * Talks to an mlx5 device's firmware: through the kernel's DevX, through libmlx5's VFIO provider,
- * or to the model in this process.
+ * or to a device in software that module.h loads.
  *
  * A command can block for a minute, or for ever. One thread at a time uses a struct devx, except
  * for the calls marked "any thread", which send no command and work while one hangs.
@@ -25,10 +25,8 @@
 #include "util.h"
 
 struct devx;
-struct devx_model;
 struct ibv_context;
 struct mlx5dv_devx_obj;
-struct model;
 
 /* Opening and closing. */
 
@@ -47,21 +45,8 @@ bool devx_lender_has_closed(struct devx *devx);
 int devx_open_vfio(const char *pci_address, struct devx **devx, struct util_error *error);
 /* Uses an application's DevX context, which stays the application's and must outlive this. */
 int devx_borrow(struct ibv_context *context, struct devx **devx, struct util_error *error);
-/* -ENODEV while the model is removed. Its `access` switch decides what is imitated. */
-int devx_open_model(struct devx_model *model, struct devx **devx, struct util_error *error);
 /* Sends commands, so it can block. No other thread may be using @devx. NULL does nothing. */
 void devx_close(struct devx *devx);
-
-/*
- * A model and the imitation of a kernel around it. Like a card in its slot, it outlives those who
- * open it. A NULL @scenario is the default one. @log may be NULL; it gets the model's remarks.
- * Nothing timed happens until the caller uses model_start() or model_poll() on devx_model_device().
- */
-int devx_model_create(const char *scenario, void (*log)(void *context, const char *line),
-		      void *log_context, struct devx_model **model, struct util_error *error);
-struct model *devx_model_device(struct devx_model *model);
-/* Everything opened on it must have been closed. NULL does nothing. */
-void devx_model_destroy(struct devx_model *model);
 
 /* What is known without a command. Any thread. */
 

@@ -236,6 +236,22 @@ int host_context_check(const struct host_device *device, bool held, unsigned int
  */
 int host_pfc_read(const char *netdev, uint8_t *priorities);
 
+/* The files that are made in a directory */
+
+struct host_watch;
+
+/* @foreign is true only if the kernel says that another process made the file. */
+typedef void host_watch_callback(void *arg, const char *name, bool foreign);
+
+int host_watch_open(struct host_watch **watch, const char *directory, struct util_error *error);
+/* Whether that path still leads to the directory that is watched. */
+bool host_watch_is_of(const struct host_watch *watch, const char *directory);
+bool host_watch_is_ready(const struct host_watch *watch);
+/* Never waits. Returns 1 after a batch, 0 if there was none, or -EOVERFLOW if some were lost. */
+int host_watch_read(struct host_watch *watch, host_watch_callback *callback, void *arg);
+/* Takes NULL. */
+void host_watch_close(struct host_watch *watch);
+
 /* Privileges */
 
 struct host_privileges {

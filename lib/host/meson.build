@@ -13,6 +13,7 @@ sources = files(
         'trace.c',
         'trace_instance.c',
         'vpd.c',
+        'watch.c',
 )
 deps = [lib['util'], lib['prm'], lib['fault'], dependency('threads'), dependency('libmnl')]
 # Their headers do not pass our warnings.

@@ -248,7 +248,12 @@ static void
 lose(struct monitor *monitor)
 {
 	counter_set(&monitor->counters, COUNT_PRESENT, 0);
-	health_set_removed(monitor, true);
+	if (monitor->config.removal_is_routine) {
+		post_notice(monitor, LOG_INFO, "the device has been removed");
+		health_forget(monitor);
+	} else {
+		health_set_removed(monitor, true);
+	}
 	device_close(monitor);
 	if (monitor->config.trace != MONITOR_TRACE_OFF)
 		tracer_enter(monitor, RECORD_TRACER_NO_DEVICE, "the device was removed or reset");
@@ -369,6 +374,23 @@ change_device(struct monitor *monitor)
 			    error.text);
 }
 
+/* The port that was given at probe is announced once more when it has been attached. */
+static bool
+take_same_port(struct monitor *monitor)
+{
+	const struct monitor_attached_port *port = &monitor->device.port;
+	struct device_state *state = &monitor->device_state;
+	bool same;
+
+	pthread_mutex_lock(&monitor->status_lock);
+	same = state->changes_asked == state->changes_applied + 1 && state->has_next_port &&
+	       monitor->device.has_port && state->next_port.id == port->id &&
+	       strcmp(state->next_port.name, port->name) == 0;
+	state->changes_applied += same;
+	pthread_mutex_unlock(&monitor->status_lock);
+	return same;
+}
+
 void
 device_follow_port(struct monitor *monitor)
 {
@@ -376,7 +398,8 @@ device_follow_port(struct monitor *monitor)
 	bool from_port = monitor->config.device_from_port, present = device_is_present(monitor);
 	unsigned int change;
 
-	if (state->changes_applied == state->changes_asked || !monitor->opened)
+	if (state->changes_applied == state->changes_asked || !monitor->opened ||
+	    take_same_port(monitor))
 		return;
 	if (from_port) {
 		counter_set(&monitor->counters, COUNT_PRESENT, 0);

@@ -192,11 +192,13 @@ static void
 await_lines(struct monitor *monitor, uint64_t now)
 {
 	struct dump_state *dump = &monitor->tracer.dump;
-	uint64_t before = dump->end.next[JOURNAL_TRACES];
+	struct journal_loss loss = {0};
+	struct record record;
 
-	journal_end(monitor->journal, &dump->end);
-	if (dump->end.next[JOURNAL_TRACES] != before)
+	if (journal_next(monitor->journal, &dump->end, JOURNAL_LANE(JOURNAL_TRACES), &record,
+			 &loss))
 		dump->last_line_ns = now;
+	journal_end(monitor->journal, &dump->end);
 	if (dump->last_line_ns != 0 && now > dump->last_line_ns + DUMP_QUIET_NS)
 		finish_dump(monitor, NULL);
 	else if (now > dump->sent_ns + DUMP_LINES_NS)

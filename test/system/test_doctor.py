@@ -230,6 +230,18 @@ def test_it_tells_which_library_a_program_needs(host, tmp_path):
     assert static["status"] == "failed" and "pkg-config --static" in static["remedy"]
 
 
+def test_a_diagnosis_fails_the_host_with_its_action(host):
+    host.add(PF0, "mlx5_core", "fake_0", layer="InfiniBand")
+    port = "class/infiniband/fake_0/ports/1"
+    for name, value in {"state": "4: ACTIVE", "phys_state": "5: LinkUp",
+                        "rate": "200 Gb/sec (4X HDR)"}.items():
+        host.put(f"{port}/{name}", value)
+    assert ("fake_0", "diagnosis") not in host.report()[0]
+    host.put(f"bus/pci/devices/{PF0}/aer_dev_fatal", "TOTAL_ERR_FATAL 3")
+    check = host.report()[0]["fake_0", "diagnosis"]
+    assert check["status"] == "failed" and "PCIe" in check["text"] and check["remedy"]
+
+
 def test_text_from_the_device_stays_text(host):
     host.add(PF0, "mlx5_core", "fake_0")
     host.put("class/infiniband/fake_0/fw_ver", "1.2\033[2J\xff")

@@ -130,7 +130,7 @@ def test_firmware_that_fails_every_command_is_a_fault_at_any_interval(testpmd, a
     device.model("fail count=forever")
     device.wait_verdict("failing")
     device.wait_xstats(fw_health_ok=0, fw_health_errors=1)
-    assert device.get("diagnose")["diagnoses"]["0"]["where"] == "nic"
+    device.wait_record("diagnosis", cause="firmware_fault", active=1)
     device.model("resume")
     device.wait_xstats(fw_health_ok=1, fw_health_errors=1)
 

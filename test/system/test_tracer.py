@@ -210,6 +210,8 @@ def test_a_dump_follows_its_cursor(testpmd):
     device = testpmd(scenario="wait tracing\ntrace 5").device()
     device.wait_xstats(fw_trace_messages=5)
     cursor = device.get("trigger_dump")["cursor"]
+    outcome = until(lambda: (reply := device.get("dump"))["finished"] == 1 and reply)
+    assert len(device.messages(outcome["cursor"])) == 10 and not device.messages(outcome["end"])
     device.wait_xstats(fw_trace_messages=15)
     lines = device.messages(cursor)
     assert (len(lines), lines[0], lines[-1]) == (10, "core dump 1: begin", "core dump 1: end")
@@ -219,6 +221,7 @@ def test_firmware_that_cannot_dump_says_so(testpmd):
     device = testpmd(scenario="set core_dump off", service=False).device()
     device.get("trigger_dump")
     device.wait_record("notice", text=re.compile("the dump failed"))
+    assert "no core dump" in device.get("dump")["refusal"]
 
 
 @pytest.mark.parametrize("arguments, dumps", [("", 0), (",auto_dump=3600", 1)])

@@ -212,8 +212,12 @@ def test_the_driver_is_unbound_and_bound_again(guest):
     guest.model("counter set out_of_sequence 2")
     guest.model("trace 4")
     device.wait_xstats(device_present=1, fw_health_ok=1, rdma_port_out_of_sequence=7,
-                       rdma_port_np_cnp_sent=100, fw_trace_messages=4, counters_stale=0,
-                       fw_health_errors=0)
+                       rdma_port_np_cnp_sent=100, fw_trace_messages=4, fw_health_errors=0)
+
+    def stale():
+        return [name for name, counter in device.counters().items() if counter["stale"]]
+
+    until(lambda: not stale(), stale, timeout=10)
     app.quit()
 
 

@@ -6,12 +6,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <syslog.h>
 #include <unistd.h>
 
+#include "client/entry.h"
 #include "devx.h"
 #include "doctor.h"
-
-#define HEALTH_REMEDY "keep the output of dmesg | dpdk-nicdiag explain for the vendor, then reset"
 
 static void
 describe(struct checks *checks, const struct host_device *device)
@@ -81,44 +81,67 @@ list_reporters(struct checks *checks, const struct host_reporters *reporters)
 	checks_add(checks, CHECK_OK, "devlink", NULL, "%s", text);
 }
 
-/* Returns false if firmware is sick, and so might not answer a command. */
-static bool
-check_health(struct checks *checks, const struct host_device *device)
+static void
+check_devlink(struct checks *checks, const struct host_device *device)
 {
 	struct host_reporters reporters;
-	struct fault_health health = {0};
-	char verdict[DOCTOR_TEXT_SIZE];
 	struct util_error error;
-	bool diagnosed;
 	int ret = host_reporters_read(device, &reporters, &error);
 
-	if (ret < 0) {
+	if (ret == 0)
+		list_reporters(checks, &reporters);
+	else
 		checks_add(checks, CHECK_WARNING, "devlink",
 			   ret == -ENODEV
 				   ? "run dpdk-nicdiag daemon in the host's network namespace"
 				   : "use Linux 5.3 or later",
 			   "firmware health cannot be followed: %s", error.text);
-		return true;
+}
+
+/* Returns false if the firmware is sick, and so might not answer a command. */
+static bool
+show_diagnoses(struct checks *checks, const json_t *port)
+{
+	const json_t *health = json_object_get(port, "health"), *diagnosis;
+	bool sick = false;
+	size_t index;
+
+	json_array_foreach(json_object_get(port, "diagnoses"), index, diagnosis) {
+		bool grave = entry_level(diagnosis) <= LOG_ERR;
+		bool of_card = text_is(diagnosis, "where", "nic");
+
+		checks_add(checks, grave ? CHECK_FAILED : CHECK_WARNING,
+			   of_card ? "health" : "diagnosis", get_text(diagnosis, "action"), "%s",
+			   get_text(diagnosis, "summary"));
+		sick |= grave && of_card;
 	}
-	list_reporters(checks, &reporters);
-	host_health_from_reporters(&reporters, &health);
-	/* Either may be refused; the verdict then rests on less, and says so. */
-	if (health.fw_in_error)
-		host_dump_read(device, &health, NULL, &error);
-	diagnosed = host_health_diagnose(device, &health, &error) == 0;
-	health.verdict = fault_health_judge(&health);
-	fault_health_describe(&health, verdict, sizeof(verdict));
-	if (health.verdict != FAULT_HEALTH_OK && health.verdict != FAULT_HEALTH_UNKNOWN) {
-		checks_add(checks, CHECK_FAILED, "health", HEALTH_REMEDY, "%s", verdict);
+	if (sick)
+		return false;
+	if (has_key(port, "error")) {
+		checks_add(checks, CHECK_FAILED, "health", "see dmesg for commands that time out",
+			   "%s", get_text(port, "error"));
 		return false;
 	}
-	if (diagnosed)
-		checks_add(checks, CHECK_OK, "health", NULL, "%s", verdict);
-	else
-		checks_add(checks, CHECK_NOTE, "health", NULL,
-			   "the kernel has reported no fault; the syndrome is unread: %s",
-			   error.text);
+	if (has_key(health, "missing"))
+		checks_add(checks, CHECK_NOTE, "health", NULL, "no fault is known; not read: %s",
+			   get_text(health, "missing"));
+	else if (health != NULL)
+		checks_add(checks, text_is(health, "verdict", "ok") ? CHECK_OK : CHECK_NOTE,
+			   "health", NULL, "%s", get_text(health, "summary"));
 	return true;
+}
+
+static bool
+check_ports(struct checks *checks, const struct host_device *device, const json_t *ports)
+{
+	const json_t *port;
+	bool well = true;
+	size_t index;
+
+	json_array_foreach(ports, index, port)
+		if (text_is(json_object_get(port, "info"), "device", doctor_device_name(device)))
+			well &= show_diagnoses(checks, port);
+	return well;
 }
 
 static void
@@ -225,25 +248,30 @@ guess_tracer(struct checks *checks, const struct host_device *device,
 
 void
 check_device(struct checks *checks, const struct host_device *device,
-	     const struct host_device *devices, int count)
+	     const struct host_device *devices, int count, const json_t *ports)
 {
+	bool mlx5 = device->vendor == FAULT_VENDOR_MLX5;
+
 	checks_begin(checks, doctor_device_name(device));
 	if (!check_driver(checks, device))
 		return;
-	if (device->vendor != FAULT_VENDOR_MLX5) {
+	if (!check_ports(checks, device, ports)) {
+		checks_add(checks, CHECK_NOTE, "devx", NULL,
+			   "the rest is unchecked, as sick firmware may not answer");
+		return;
+	}
+	if (device->vfio)
+		check_vfio(checks, device);
+	else
 		check_counters(checks, device);
+	if (!mlx5) {
 		checks_add(checks, CHECK_NOTE, "scope", NULL,
 			   "not an mlx5 device, so it has counters and QP errors only");
 		return;
 	}
-	if (device->vfio) {
-		check_vfio(checks, device);
-	} else if (check_health(checks, device)) {
-		check_counters(checks, device);
+	if (!device->vfio) {
+		check_devlink(checks, device);
 		check_devx(checks, device);
-	} else {
-		checks_add(checks, CHECK_NOTE, "devx", NULL,
-			   "DevX and counters are unchecked, as sick firmware may not answer");
 	}
 	guess_tracer(checks, device, find_kernel_sibling(device, devices, count));
 	check_settings(checks, device, devices, count);

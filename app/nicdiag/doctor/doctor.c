@@ -7,8 +7,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "doctor.h"
+#include "host_sysfs.h"
+#include "status/status.h"
 
 static const char help[] =
 	"Usage: dpdk-nicdiag doctor [--dev DEVICE] [--app FILE] [--plugin FILE] [--json]\n"
@@ -63,13 +66,28 @@ choose_device(const char *name, const struct host_device *devices, int count,
 	return ret;
 }
 
+/* A sample takes a second or two, so none is taken where no port has a state to show. */
+static json_t *
+collect_status(const struct host_device *devices, int count)
+{
+	struct selection selection = {.device = count == 1 ? doctor_device_name(devices) : NULL};
+	char path[PATH_MAX];
+
+	for (int i = 0; i < count; i++) {
+		sysfs_path(path, SYSFS_RDMA "/%s/ports/%u/state", devices[i].rdma, devices[i].port);
+		if (devices[i].vfio || access(path, F_OK) == 0)
+			return status_collect(&selection, NULL);
+	}
+	return NULL;
+}
+
 static int
 examine(const struct doctor_options *options, const struct host_device *all, int all_count,
 	const struct host_device *devices, int count)
 {
 	struct checks checks = {.list = options->json ? json_array() : NULL};
 	char load[PATH_MAX] = "";
-	json_t *advice;
+	json_t *advice, *status;
 
 	checks_begin(&checks, "host");
 	if (options->application == NULL || !check_application(&checks, options->application))
@@ -81,8 +99,11 @@ examine(const struct doctor_options *options, const struct host_device *all, int
 			   "in a container, pass /dev/infiniband in; "
 			   "otherwise try the model, below",
 			   "this host has no RDMA device, and no ConnectX on its PCI bus");
+	status = collect_status(devices, count);
 	for (int i = 0; i < count; i++)
-		check_device(&checks, &devices[i], all, all_count);
+		check_device(&checks, &devices[i], all, all_count,
+			     json_object_get(status, "devices"));
+	json_decref(status);
 	advice = advice_make(devices, count, load);
 	if (options->json) {
 		cli_json_print(json_pack("{sb so so}", "ok", checks.failures == 0, "checks",

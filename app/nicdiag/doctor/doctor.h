@@ -53,9 +53,9 @@ void *doctor_map(const char *path, size_t *size);
 /* Returns in @load the path that EAL needs after -d; it is empty if EAL needs none. */
 void check_plugin(struct checks *checks, const char *path, char load[PATH_MAX]);
 void check_host(struct checks *checks, const struct host_device *devices, int count);
-/* @devices are all that the host has. */
+/* @devices are all that the host has. @ports are their states, as `status` has them. */
 void check_device(struct checks *checks, const struct host_device *device,
-		  const struct host_device *devices, int count);
+		  const struct host_device *devices, int count, const json_t *ports);
 void check_settings(struct checks *checks, const struct host_device *device,
 		    const struct host_device *devices, int count);
 

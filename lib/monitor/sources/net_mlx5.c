@@ -2,19 +2,16 @@
 
 /*
  * The files that net_mlx5 writes at an error CQE. They carry no pid, and another process may have a
- * port of the same number. So a file counts only if it shows the ring's address and the number of
- * this port's queue, and this process has written as many bytes since it appeared. A Tx file also
- * needs the port's oerrors to rise; an Rx error moves no counter reliably.
+ * port of the same number. So a file counts only if no other process is known to have made it, and
+ * it shows the ring's address and the number of this port's queue. A Tx file also needs the port's
+ * oerrors to rise; an Rx error moves no counter reliably.
  */
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/inotify.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,11 +27,10 @@
 #define LOG_DIRECTORY "/var/log"
 #define NOT_KNOWN UINT64_MAX
 
-/* What this process has done so far. */
+/* What the port has done so far. */
 struct progress {
 	uint64_t tx_errors; /* the port's oerrors, extended across resets */
 	uint64_t epoch; /* the port's, plus 1; or 0 while it is not running */
-	uint64_t written; /* bytes, to any file */
 };
 
 struct pending {
@@ -51,8 +47,8 @@ struct pending {
 
 struct net_mlx5 {
 	struct source source;
-	int inotify;
-	int log_watch;
+	struct host_watch *watch; /* changed with the event steps locked */
+	const char *directory;
 	int ignored_index;
 	struct pending pending[MAX_PENDING];
 	unsigned int pending_count;
@@ -74,55 +70,76 @@ ignore(struct net_mlx5 *state, const char *path, const char *why)
 }
 
 static void
-add_file(struct net_mlx5 *state, const struct inotify_event *event, uint64_t now)
+add_file(void *arg, const char *name, bool foreign)
 {
-	struct pending file = {.seen_ns = now, .before = state->drained};
+	struct net_mlx5 *state = arg;
+	struct pending file = {.seen_ns = now_ns(), .before = state->drained};
 	unsigned long queue;
 	char prefix[32], *end;
 	const char *rest;
 
 	snprintf(prefix, sizeof(prefix), "dpdk_mlx5_port_%u_", state->source.device->port.id);
-	if (event->len == 0 || strncmp(event->name, prefix, strlen(prefix)) != 0)
+	if (strncmp(name, prefix, strlen(prefix)) != 0)
 		return;
-	rest = event->name + strlen(prefix);
+	rest = name + strlen(prefix);
 	file.tx = strncmp(rest, "txq_", 4) == 0;
 	if (!file.tx && strncmp(rest, "rxq_", 4) != 0)
 		return;
 	queue = strtoul(rest + 4, &end, 10);
 	if (*end != '_' || queue > UINT16_MAX ||
-	    (size_t)snprintf(file.path, sizeof(file.path), "%s/%s",
-			     event->wd == state->log_watch ? LOG_DIRECTORY : ".",
-			     event->name) >= sizeof(file.path))
+	    (size_t)snprintf(file.path, sizeof(file.path), "%s/%s", state->directory, name) >=
+		    sizeof(file.path))
 		return;
 	file.queue = (uint16_t)queue;
-	if (state->pending_count == MAX_PENDING)
+	if (foreign)
+		ignore(state, file.path, "another process made it");
+	else if (state->pending_count == MAX_PENDING)
 		ignore(state, file.path, "too many files came at once");
 	else
 		state->pending[state->pending_count++] = file;
 }
 
 static void
-find_files(struct net_mlx5 *state, uint64_t now)
+find_files(struct net_mlx5 *state)
 {
-	alignas(struct inotify_event) char events[4096];
-
 	/* The rest wait in the kernel. */
 	while (state->pending_count < MAX_PENDING / 2) {
-		ssize_t length = read(state->inotify, events, sizeof(events));
+		int ret = state->watch != NULL ? host_watch_read(state->watch, add_file, state) : 0;
 
-		if (length <= 0) {
+		if (ret == -EOVERFLOW)
+			post_gap(state->source.monitor, RECORD_GAP_ERROR_FIFO);
+		if (ret == 0) {
 			state->drained = state->now;
 			return;
 		}
-		for (const char *at = events; at < events + length;) {
-			const struct inotify_event *event = (const void *)at;
-
-			if ((event->mask & IN_Q_OVERFLOW) != 0)
-				post_gap(state->source.monitor, RECORD_GAP_ERROR_FIFO);
-			add_file(state, event, now);
-			at += sizeof(*event) + event->len;
-		}
 	}
+}
+
+static void
+set_watch(struct net_mlx5 *state, struct host_watch *watch)
+{
+	struct host_watch *before = state->watch;
+
+	source_lock_events(state->source.monitor);
+	state->watch = watch;
+	source_unlock_events(state->source.monitor);
+	host_watch_close(before);
+}
+
+/* The application may change its directory, or its user. */
+static void
+follow_directory(struct net_mlx5 *state)
+{
+	const char *directory = eaccess(LOG_DIRECTORY, W_OK | X_OK) == 0 ? LOG_DIRECTORY : ".";
+	struct host_watch *watch;
+	struct util_error error;
+
+	if (state->watch != NULL && host_watch_is_of(state->watch, directory))
+		return;
+	if (host_watch_open(&watch, directory, &error) < 0 && eaccess(directory, W_OK) == 0)
+		source_status(&state->source, error.text);
+	state->directory = directory;
+	set_watch(state, watch);
 }
 
 static uint64_t
@@ -133,26 +150,11 @@ number_after(const char *text, const char *label)
 	return found != NULL ? strtoull(found + strlen(label), NULL, 0) : NOT_KNOWN;
 }
 
-static uint64_t
-bytes_written(void)
-{
-	int fd = open("/proc/self/io", O_RDONLY | O_CLOEXEC);
-	char text[256] = "";
-
-	if (fd < 0)
-		return NOT_KNOWN;
-	if (read(fd, text, sizeof(text) - 1) < 0)
-		text[0] = '\0';
-	close(fd);
-	return number_after(text, "wchar: ");
-}
-
 static void
 read_progress(struct net_mlx5 *state)
 {
 	struct monitor_port_stats port;
 
-	state->now.written = bytes_written();
 	state->now.epoch = source_read_port(&state->source, &port) ? port.epoch + UINT64_C(1) : 0;
 	if (state->now.epoch == 0)
 		return;
@@ -230,9 +232,6 @@ why_not_ours(const struct net_mlx5 *state, const struct pending *file)
 		return "it stayed empty";
 	if (!file->matches)
 		return "it does not show this port's queue, so it is another process's";
-	if (state->now.written != NOT_KNOWN && file->before.written != NOT_KNOWN &&
-	    state->now.written - file->before.written < (uint64_t)file->size)
-		return "this process has not written so much, so it is another's";
 	/* Across a start, a stop or a reset of the statistics, a rise cannot be told. */
 	if (file->tx && state->now.epoch != 0 && state->now.epoch == file->before.epoch &&
 	    state->now.tx_errors == file->before.tx_errors)
@@ -256,7 +255,7 @@ settle(struct net_mlx5 *state, struct pending *file, uint64_t now)
 
 	if (problem == NULL) {
 		problem = why_not_ours(state, file);
-		if (now - file->seen_ns <= PATIENCE_NS && (problem != NULL || !file->whole))
+		if (now <= file->seen_ns + PATIENCE_NS && (problem != NULL || !file->whole))
 			return false;
 	}
 	state->empty_file = problem != NULL && file->tx && file->size == 0;
@@ -331,10 +330,9 @@ look(struct source *source, uint64_t now)
 	unsigned int kept = 0;
 	bool tx_pending = false;
 
-	/* The application may have changed its directory. */
-	inotify_add_watch(state->inotify, ".", IN_CREATE);
 	read_progress(state);
-	find_files(state, now);
+	find_files(state);
+	follow_directory(state);
 	for (unsigned int i = 0; i < state->pending_count; i++) {
 		if (settle(state, &state->pending[i], now))
 			continue;
@@ -352,15 +350,15 @@ look(struct source *source, uint64_t now)
 static bool
 wake_for_new_files(struct source *source, uint64_t now UTIL_UNUSED)
 {
-	int bytes = 0;
+	const struct host_watch *watch = ((struct net_mlx5 *)source)->watch;
 
-	if (ioctl(((struct net_mlx5 *)source)->inotify, FIONREAD, &bytes) == 0 && bytes > 0)
+	if (watch != NULL && host_watch_is_ready(watch))
 		source_wake(source);
 	return false;
 }
 
 static int
-open_files(struct source *source, struct util_error *error)
+open_files(struct source *source, struct util_error *error UTIL_UNUSED)
 {
 	struct net_mlx5 *state = (struct net_mlx5 *)source;
 
@@ -375,25 +373,20 @@ open_files(struct source *source, struct util_error *error)
 			.xstat = true});
 	if (!source->device->has_port || !source->device->port.net_mlx5)
 		return SOURCE_UNUSED;
-	state->inotify = util_fd_own(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-	if (state->inotify < 0)
-		return util_fail(error, errno, "cannot watch for dump files: %s", strerror(errno));
 	state->pending_count = 0;
 	state->has_baseline = false;
 	read_progress(state);
 	state->drained = state->now;
 	state->explained = state->now.tx_errors;
-	state->log_watch = inotify_add_watch(state->inotify, LOG_DIRECTORY, IN_CREATE);
-	if (!warn_if_unwritable(state) && state->log_watch < 0 && eaccess(LOG_DIRECTORY, W_OK) == 0)
-		source_status(source, "cannot watch " LOG_DIRECTORY " for dump files; it must be "
-				      "readable, and fs.inotify.max_user_watches not used up");
+	follow_directory(state);
+	warn_if_unwritable(state);
 	return 0;
 }
 
 static void
 close_files(struct source *source)
 {
-	util_fd_close(((struct net_mlx5 *)source)->inotify);
+	set_watch((struct net_mlx5 *)source, NULL);
 }
 
 const struct source_ops net_mlx5_source = {
