@@ -15,6 +15,7 @@
 #define NOTICE_TIME (60 * NS_PER_SEC)
 /* Complaints that are further apart are of different failures. */
 #define FAILURE_GAP (300 * NS_PER_SEC)
+#define LONG_AGO (3600 * NS_PER_SEC)
 /* When this many hosts have a fault at once, they have something in common. */
 #define SHARED_FAULT_HOSTS 3
 
@@ -210,22 +211,38 @@ distinct_first(const void *a, const void *b)
 {
 	const struct culprit_entry *x = a, *y = b;
 
-	return x->diagnosis.level - y->diagnosis.level ?: x->repeat - y->repeat ?: diagnosis_compare(a, b);
+	return x->diagnosis.level - y->diagnosis.level ?: x->ranks_later - y->ranks_later ?: diagnosis_compare(a, b);
 }
 
-/* One cause on many devices must not push the other causes down, and its alternatives come once. */
+/*
+ * Neither one cause on many devices nor a fault of long ago may push the other causes down. The
+ * alternatives to a cause come only once.
+ */
 static void
 rank_distinct(struct culprit_case *inquiry)
 {
+	uint64_t newest_ns[LOG_DEBUG + 1] = {0};
 	bool seen[CAUSE_COUNT] = {false};
 
 	for (size_t i = 0; i < inquiry->entry_count; i++) {
-		struct culprit_entry *entry = &inquiry->entries[i];
+		const struct diagnosis *diagnosis = &inquiry->entries[i].diagnosis;
+		uint64_t *newest = &newest_ns[MIN(diagnosis->level, LOG_DEBUG)];
 
-		entry->repeat = seen[entry->diagnosis.cause];
-		seen[entry->diagnosis.cause] = true;
-		if (entry->repeat && entry->diagnosis.suspect > 1)
-			entry->diagnosis.cause = CAUSE_NONE;
+		if (diagnosis->clock == DIAGNOSIS_CLOCK_WALL)
+			*newest = MAX(*newest, diagnosis->since_ns);
+	}
+
+	for (size_t i = 0; i < inquiry->entry_count; i++) {
+		struct culprit_entry *entry = &inquiry->entries[i];
+		struct diagnosis *diagnosis = &entry->diagnosis;
+
+		entry->ranks_later = seen[diagnosis->cause] ||
+				     (diagnosis->clock == DIAGNOSIS_CLOCK_WALL &&
+				      diagnosis->last_ns + LONG_AGO <
+					      newest_ns[MIN(diagnosis->level, LOG_DEBUG)]);
+		if (seen[diagnosis->cause] && diagnosis->suspect > 1)
+			diagnosis->cause = CAUSE_NONE;
+		seen[diagnosis->cause] |= !entry->ranks_later;
 	}
 	inquiry->entry_count = compact(inquiry->entries, inquiry->entry_count);
 	qsort(inquiry->entries, inquiry->entry_count, sizeof(*inquiry->entries), distinct_first);
@@ -237,7 +254,9 @@ struct failure {
 	uint64_t end_ns;
 	uint32_t complainers;
 	uint32_t voters; /* those that named a peer */
-	uint32_t most_named; /* or CULPRIT_NOBODY on a tie */
+	uint32_t most_accusers; /* that any one host has */
+	struct culprit_entry
+		*shared_fault; /* one of a fault that many hosts had at once, or NULL */
 	uint32_t only_silent; /* the one named host that did not complain, or CULPRIT_NOBODY */
 };
 
@@ -256,6 +275,18 @@ accuses(const struct culprit_complaint *complaint)
 	default:
 		return false;
 	}
+}
+
+/* Where no host shows the error that stopped its queues, the flushes stand for it. */
+static void
+promote_flushes(struct culprit_case *inquiry)
+{
+	for (size_t i = 0; i < inquiry->complaint_count; i++)
+		if (accuses(&inquiry->complaints[i]))
+			return;
+	for (size_t i = 0; i < inquiry->complaint_count; i++)
+		if (inquiry->complaints[i].error == FAULT_CAUSE_FLUSHED)
+			inquiry->complaints[i].error = FAULT_CAUSE_RETRY_EXCEEDED;
 }
 
 static int
@@ -351,22 +382,18 @@ went_on(const struct failure *failure, const struct culprit_host *host)
 static void
 find_leaders(const struct culprit_case *inquiry, struct failure *failure)
 {
-	uint32_t most = 0, silent = 0;
+	uint32_t silent = 0;
 
-	failure->most_named = failure->only_silent = CULPRIT_NOBODY;
+	failure->only_silent = CULPRIT_NOBODY;
 	for (uint32_t i = 0; i < inquiry->host_count; i++) {
 		const struct culprit_host *host = &inquiry->hosts[i];
 
-		if (host->accusers >= most)
-			failure->most_named = host->accusers > most ? i : CULPRIT_NOBODY;
-		most = MAX(most, host->accusers);
+		failure->most_accusers = MAX(failure->most_accusers, host->accusers);
 		/* In a ring only the neighbours name the culprit, and the rest then name them. */
 		if (host->accusers > 0 && !host->bystander && !went_on(failure, host))
 			failure->only_silent =
 				silent++ == 0 && host->named_first ? i : CULPRIT_NOBODY;
 	}
-	if (most < 2 && failure->voters > 2)
-		failure->most_named = CULPRIT_NOBODY;
 }
 
 static bool
@@ -374,7 +401,7 @@ is_named_by_most(const struct culprit_case *inquiry, const struct failure *failu
 {
 	const struct culprit_host *host = &inquiry->hosts[index];
 
-	return index == failure->most_named && host->accusers >= 2 &&
+	return host->accusers == failure->most_accusers && host->accusers >= 2 &&
 	       2 * host->accusers > failure->voters - host->complained;
 }
 
@@ -431,7 +458,10 @@ peer_points(const struct culprit_case *inquiry, const struct failure *failure, u
 		return POINTS_NAMED + POINTS_NAMED_BY_MOST;
 	if (index == failure->only_silent && inquiry->hosts[index].has_log)
 		return POINTS_NAMED + POINTS_ONLY_SILENT_ONE;
-	return POINTS_NAMED + (index == failure->most_named ? POINTS_NAMED_MOST_OFTEN : 0);
+	if (inquiry->hosts[index].accusers == failure->most_accusers &&
+	    (failure->most_accusers >= 2 || failure->voters <= 2))
+		return POINTS_NAMED + POINTS_NAMED_MOST_OFTEN;
+	return POINTS_NAMED;
 }
 
 struct suspect {
@@ -453,7 +483,7 @@ consider(struct suspect *best, struct suspect suspect)
 
 /* Returns the host with the most against it, and says why in the reason if that is too little. */
 static struct suspect
-choose_suspect(struct culprit_case *inquiry, const struct failure *failure)
+choose_suspect(struct culprit_case *inquiry, struct failure *failure)
 {
 	struct suspect best = {CULPRIT_NOBODY};
 	uint32_t cut_off[SHARED_FAULT_HOSTS], cut_off_count = 0;
@@ -477,7 +507,10 @@ choose_suspect(struct culprit_case *inquiry, const struct failure *failure)
 		    known < SHARED_FAULT_HOSTS)
 			cut_off[cut_off_count++] = entry->host;
 	}
-	if (cut_off_count == SHARED_FAULT_HOSTS && !is_named_by_most(inquiry, failure, best.host))
+	if (cut_off_count == SHARED_FAULT_HOSTS && best.fault != NULL &&
+	    !is_named_by_most(inquiry, failure, best.host))
+		failure->shared_fault = best.fault;
+	if (failure->shared_fault != NULL)
 		snprintf(inquiry->reason, sizeof(inquiry->reason),
 			 "Several hosts had a fault at the same time. Look at what they share, "
 			 "such as "
@@ -536,6 +569,15 @@ is_echo(const struct culprit_case *inquiry, const struct failure *failure,
 		is_during(failure, diagnosis->since_ns) || is_during(failure, diagnosis->last_ns));
 }
 
+static bool
+has_effect(const struct diagnosis *diagnosis, enum diagnosis_cause cause)
+{
+	for (size_t i = 0; i < DIAGNOSIS_MAX_EFFECTS; i++)
+		if (diagnosis->effects[i].cause == cause)
+			return true;
+	return false;
+}
+
 /* The complaint that stands for all: one from a host that names the culprit, if there is one. */
 static struct culprit_entry *
 choose_echo(struct culprit_case *inquiry, const struct failure *failure)
@@ -552,6 +594,11 @@ choose_echo(struct culprit_case *inquiry, const struct failure *failure)
 			return entry;
 		chosen = chosen ?: entry;
 	}
+	/* Each host's complaint may have been put down to a fault of its own. */
+	for (size_t i = 0;
+	     chosen == NULL && inquiry->culprit == CULPRIT_NOBODY && i < inquiry->entry_count; i++)
+		if (has_effect(&inquiry->entries[i].diagnosis, CAUSE_PEER_UNREACHABLE))
+			chosen = &inquiry->entries[i];
 	return chosen;
 }
 
@@ -577,7 +624,10 @@ arrange(struct culprit_case *inquiry, const struct failure *failure, struct culp
 			continue;
 		entry->unrelated = true;
 		entry->diagnosis.confidence = CONFIDENCE_POSSIBLE;
-		if (!is_echo(inquiry, failure, entry) && entry->diagnosis.suspect <= 1)
+		if (!is_echo(inquiry, failure, entry) && entry->diagnosis.suspect <= 1 &&
+		    !(lead->diagnosis.where == WHERE_FABRIC &&
+		      entry->diagnosis.cause == lead->diagnosis.cause &&
+		      fault_points(failure, &inquiry->hosts[entry->host], &entry->diagnosis) > 0))
 			continue;
 		if (entry->diagnosis.suspect <= 1)
 			add_effect(&lead->diagnosis, entry->diagnosis.cause);
@@ -626,7 +676,7 @@ find_culprit(struct culprit_case *inquiry)
 	if (suspect.host == CULPRIT_NOBODY && failure.complainers < 2)
 		return false;
 	inquiry->culprit = suspect.host;
-	lead = suspect.fault ?: choose_echo(inquiry, &failure);
+	lead = suspect.fault ?: failure.shared_fault ?: choose_echo(inquiry, &failure);
 	if (lead == NULL)
 		return false;
 	for (uint32_t i = 0; i < inquiry->host_count; i++)
@@ -639,7 +689,7 @@ find_culprit(struct culprit_case *inquiry)
 		redirect(inquiry, lead);
 	lead->diagnosis.confidence = MAX(lead->diagnosis.confidence, CONFIDENCE_LIKELY);
 	if (suspect.points < POINTS_NAMED + POINTS_FAULT_JUST_BEFORE &&
-	    suspect.fault_points != POINTS_FAULT_JUST_BEFORE)
+	    failure.shared_fault == NULL && suspect.fault_points != POINTS_FAULT_JUST_BEFORE)
 		lead->diagnosis.confidence = CONFIDENCE_POSSIBLE;
 	arrange(inquiry, &failure, lead);
 	return true;
@@ -649,6 +699,7 @@ void
 culprit_find(struct culprit_case *inquiry)
 {
 	qsort(inquiry->entries, inquiry->entry_count, sizeof(*inquiry->entries), diagnosis_compare);
+	promote_flushes(inquiry);
 	inquiry->many_hosts = find_culprit(inquiry);
 	if (!inquiry->many_hosts) {
 		inquiry->culprit = CULPRIT_NOBODY;

@@ -17,7 +17,7 @@ struct culprit_entry {
 	struct diagnosis diagnosis; /* first, so that diagnosis_compare() ranks entries */
 	uint32_t host;
 	uint32_t port; /* tells apart ports that the subject cannot name; 0 for none */
-	bool repeat; /* an earlier entry has the same cause */
+	bool ranks_later; /* than others of its level: it is old, or repeats a cause */
 	bool unrelated; /* nothing ties it to the failure of the other hosts */
 };
 

@@ -362,8 +362,8 @@ diagnosis_command_symptom(unsigned int opcode, unsigned int status, uint32_t syn
 	if (opcode == PRM_OP_INIT2RTR_QP)
 		return SYMPTOM_CONNECT_INVALID;
 	/* With neither, the command never reached the firmware, and the errno is the kernel's. */
-	if (status == 0 && syndrome == 0 && errnum != 0)
-		return diagnosis_call_symptom(CALL_CREATE, errnum);
+	if (status == 0 && syndrome == 0)
+		return errnum != 0 ? diagnosis_call_symptom(CALL_CREATE, errnum) : SYMPTOM_COUNT;
 	return SYMPTOM_COMMAND_REFUSED;
 }
 

@@ -108,7 +108,8 @@ enum diagnosis_call {
 
 /* @errnum is 0 if it is not known. */
 enum diagnosis_symptom_id diagnosis_call_symptom(enum diagnosis_call call, int errnum);
-/* For a firmware command that failed. Each value is 0 if it is not known. */
+/* For a firmware command that failed. A value is 0 if not known; with none, it gives SYMPTOM_COUNT.
+ */
 enum diagnosis_symptom_id diagnosis_command_symptom(unsigned int opcode, unsigned int status,
 						    uint32_t syndrome, int errnum);
 /*

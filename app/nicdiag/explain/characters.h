@@ -48,16 +48,20 @@ starts(const char *text, const char *prefix)
 
 /* In @shape, 9 stands for a digit, X for a hex digit and A for a letter. Returns the end, or NULL.
  */
-static inline const char *
+static inline __attribute__((always_inline)) const char *
 match_shape(const char *text, const char *shape)
 {
-	for (; *shape != '\0'; shape++, text++)
-		if (*shape == '9'   ? !is_digit(*text)
-		    : *shape == 'X' ? hex_value(*text) < 0
-		    : *shape == 'A' ? !is_letter(*text)
-				    : *text != *shape)
+	size_t length = strlen(shape);
+
+	/* Unrolled, the shape costs nothing at run time. */
+#pragma GCC unroll 16
+	for (size_t i = 0; i < length; i++)
+		if (shape[i] == '9'   ? !is_digit(text[i])
+		    : shape[i] == 'X' ? hex_value(text[i]) < 0
+		    : shape[i] == 'A' ? !is_letter(text[i])
+				      : text[i] != shape[i])
 			return NULL;
-	return text;
+	return text + length;
 }
 
 /* Reads the digits at @text. Returns their end, or NULL if there are none or they overflow. */

@@ -158,8 +158,9 @@ add_complaint(struct run *run, struct evidence *evidence)
 {
 	struct culprit_case *inquiry = &run->diagnoses->inquiry;
 	struct diagnosis_subject *device = &run->diagnoses->peer_devices[inquiry->complaint_count];
-	bool timed_out =
-		evidence->signal == SIGNAL_SYMPTOM && evidence->detail == SYMPTOM_CONNECT_TIMEOUT;
+	bool timed_out = evidence->signal == SIGNAL_SYMPTOM &&
+			 (evidence->detail == SYMPTOM_CONNECT_TIMEOUT ||
+			  evidence->detail == SYMPTOM_RETRY_EXCEEDED);
 	struct device_names names = {0};
 	struct host *peer = find_peer(run, evidence, &names);
 	bool has_device =

@@ -90,7 +90,10 @@ from_command(struct evidence *evidence, const struct finding *finding)
 	if (evidence->signal == SIGNAL_SYMPTOM)
 		evidence->detail = diagnosis_command_symptom(
 			opcode, finding_get(finding, N_cmd_status),
-			finding_get(finding, N_cmd_syndrome), (int)finding_get(finding, N_errnum));
+			finding_get(finding, N_cmd_syndrome),
+			strncasecmp(operation, "create", strlen("create")) == 0
+				? (int)finding_get(finding, N_errnum)
+				: 0);
 }
 
 bool
@@ -123,6 +126,8 @@ evidence_from_finding(struct evidence *evidence, const struct finding *finding)
 			 (uintmax_t)finding->numbers[N_port]);
 	if (kind == FINDING_COMMAND)
 		from_command(evidence, finding);
+	if (evidence->signal == SIGNAL_SYMPTOM && evidence->detail == SYMPTOM_COUNT)
+		return false;
 	if (kind == FINDING_COUNTERS) {
 		evidence->form = EVIDENCE_LISTING;
 	} else if (evidence->signal != SIGNAL_NONE) {
@@ -208,6 +213,9 @@ fold(struct sort *sort, const struct evidence *new)
 
 	/* Two listings that name no port may be of two ports. */
 	if (listing && !names_a_port(new))
+		return false;
+	/* Two boots have much the same times. */
+	if (new->signal == SIGNAL_STARTED)
 		return false;
 	for (unsigned int i = sort->count; i-- > 0;) {
 		struct evidence *old = sort->items[i];

@@ -209,6 +209,11 @@ continues(const char *first, const char *next)
 
 	if (strspn(next, hex) == word && (next[word] == ':' || next[word] == ' '))
 		return false;
+	/* The rows of a table may all have one of the usual widths too. */
+	if (starts(next, "  ") ||
+	    (isupper((unsigned char)next[0]) && islower((unsigned char)next[1]) &&
+	     is_digit(next[next[-2] == '\r' ? -3 : -2])))
+		return false;
 	return strncmp(first, next, SAME_START) != 0 && strchr("\r\n>[`\033", *next) == NULL;
 }
 

@@ -286,9 +286,9 @@ find_listing(struct scanner *scanner, const struct finding *like)
 	struct finding *listing = pending_latest_like(&scanner->pending, like);
 
 	if (listing != NULL &&
-	    (listing->names_own_port
-		     ? listing->last_line + MAX_LINES_APART < like->line && like->stream == 0
-		     : like->names_own_port))
+	    (listing->names_own_port ? listing->last_line + MAX_LINES_APART < like->line &&
+					       like->turn == listing->turn
+				     : like->names_own_port))
 		return NULL;
 	return listing;
 }
@@ -334,6 +334,10 @@ take_pair(struct scanner *scanner, const struct finding *draft, struct pair *pai
 
 	copy_draft(&like, draft);
 	pair->counter.removed = is_old_side(pair->start);
+	/* The table has ended, and this is about no one port. */
+	if (scanner_stream(scanner, draft)->column_count > 0 &&
+	    memchr(pair->start, '|', pair->end - pair->start) == NULL)
+		listing_heading(scanner, &like);
 	for (unsigned int column = 0; column < MAX_COLUMNS; column++) {
 		const char *next = pair->end + strspn(pair->end, " ");
 
@@ -349,6 +353,15 @@ take_pair(struct scanner *scanner, const struct finding *draft, struct pair *pai
 	return true;
 }
 
+static struct diagnosis_name
+signal_named(const char *name)
+{
+	struct observation observation = {0};
+
+	diagnosis_signal_find(name, &observation);
+	return observation.name;
+}
+
 /* At a name that is known. */
 bool
 listing_read(struct scanner *scanner, struct finding *draft)
@@ -361,6 +374,10 @@ listing_read(struct scanner *scanner, struct finding *draft)
 	draft->per_second = read_rate(name, &pair);
 	if (!draft->per_second && !read_value(&pair, name_end(name)))
 		return false;
+	/* TRex adds the packets that the Rx ring missed to its ierrors, and they are usually all of
+	 * it. */
+	if (strcmp(pair.counter.name, "ierrors") == 0 && *skip_spaces(name_end(name)) == '|')
+		pair.counter.signal = signal_named("imissed");
 	draft->per_second |= starts(skip_spaces(pair.end), "/s");
 	return take_pair(scanner, draft, &pair);
 }

@@ -4,6 +4,7 @@
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 
+#include <endian.h>
 #include <errno.h>
 #include <math.h>
 #include <pcre2.h>
@@ -16,6 +17,7 @@
 #define MAX_LOOK_BACK 2 /* how far an expression can see before its start */
 #define MAX_QUOTE 110
 #define GRAM_LENGTH 3 /* rules are indexed by this many first characters of their keyword */
+#define GRAM_BITS 14
 #define MAX_CAPTURES 24
 #define MAX_REGEX_LENGTH 2048
 #define ANY_SPACE "\\s*+"
@@ -44,7 +46,8 @@ struct capture {
 struct rule {
 	const struct pattern *pattern;
 	char keyword[FINDING_TEXT_SIZE];
-	struct rule *next; /* with the same gram */
+	uint64_t head, head_mask; /* the start of its first word, to compare at once */
+	uint16_t next; /* with the same gram, from 1 */
 	uint64_t part;
 	pcre2_code *code;
 	__typeof__(pcre2_match) *match;
@@ -53,17 +56,27 @@ struct rule {
 };
 
 struct matcher {
-	struct rule *by_gram[1 << 5 * GRAM_LENGTH];
+	uint16_t by_gram[1 << GRAM_BITS]; /* the first rule, from 1 */
 	struct rule rules[MAX_RULES];
 	unsigned int rule_count;
 	pcre2_match_data *match;
 };
 
-/* The low five bits tell letters apart, in either case. */
+/* Eight characters, in lower case. */
+static uint64_t
+head_at(const char *text)
+{
+	uint64_t bytes;
+
+	memcpy(&bytes, text, sizeof(bytes));
+	return le64toh(bytes) | UINT64_C(0x2020202020202020);
+}
+
+/* A hash of the first three. */
 static unsigned int
 gram_at(const char *text)
 {
-	return (text[0] & 0x1f) << 10 | (text[1] & 0x1f) << 5 | (text[2] & 0x1f);
+	return (uint32_t)head_at(text) * (0x9e3779b1 << 8) >> (32 - GRAM_BITS);
 }
 
 const struct pattern *const pattern_tables[] = {
@@ -157,7 +170,7 @@ add_rule(struct matcher *matcher, const struct pattern *pattern, const char *key
 	 struct util_error *error)
 {
 	struct rule *rule = &matcher->rules[matcher->rule_count];
-	struct rule **link = &matcher->by_gram[gram_at(keyword)];
+	uint16_t *link;
 	unsigned int part = 0;
 
 	if (matcher->rule_count == MAX_RULES || length < GRAM_LENGTH ||
@@ -165,12 +178,14 @@ add_rule(struct matcher *matcher, const struct pattern *pattern, const char *key
 		return util_fail(error, EINVAL, "pattern \"%s\" cannot be added", keyword);
 	for (const struct rule *other = matcher->rules; other < rule; other++)
 		part += other->pattern->printer == pattern->printer;
-	while (*link != NULL)
-		link = &(*link)->next;
-	*link = rule;
-	matcher->rule_count++;
+
 	*rule = (struct rule){pattern, .part = UINT64_C(1) << part % 64};
 	memcpy(rule->keyword, keyword, length);
+	rule->head_mask = UINT64_MAX >> 8 * (8 - MIN(strcspn(rule->keyword, " "), 8));
+	rule->head = head_at(rule->keyword) & rule->head_mask;
+	for (link = &matcher->by_gram[gram_at(rule->keyword)]; *link != 0;)
+		link = &matcher->rules[*link - 1].next;
+	*link = ++matcher->rule_count;
 	return pattern->regex != NULL ? compile(rule, error) : 0;
 }
 
@@ -353,7 +368,6 @@ static bool
 place(struct scanner *scanner, const struct pattern *pattern, struct finding *draft)
 {
 	unsigned int flags = draft->printer->flags;
-	uint64_t repeat_line;
 
 	if (pattern->role == STEERS)
 		return true;
@@ -367,10 +381,11 @@ place(struct scanner *scanner, const struct pattern *pattern, struct finding *dr
 		take_errno(scanner, pattern, draft);
 	if (draft->printer->kind == FINDING_EVENT || draft->printer->kind == FINDING_COMMAND)
 		quote(scanner, draft);
-	repeat_line = scanner_stream(scanner, draft)->repeat_line;
-	draft->repeated = repeat_line != 0 && !finding_has(draft, N_pid) &&
-			  (draft->stream != 0 || draft->line <= repeat_line + 2);
-	scanner->stream->repeat_line = 0;
+	if (flags & PRINTER_NAMES_PROCESS && !finding_has(draft, N_pid) &&
+	    scanner_stream(scanner, draft)->repeats_due > 0) {
+		scanner->stream->repeats_due--;
+		draft->repeated = true;
+	}
 	if (pattern->role != OPENS && pending_join(&scanner->pending) != NULL)
 		return true;
 	return pattern->role != FOLLOWS && pending_open(&scanner->pending) != NULL;
@@ -429,27 +444,38 @@ match_keyword(const char *keyword, const char *text)
 	return text;
 }
 
+/* Tries the rules from @number on. Returns where to go on. */
+static const char *
+try_rules(struct scanner *scanner, unsigned int number, const char *text)
+{
+	for (const struct rule *rule; number != 0; number = rule->next) {
+		const char *end;
+
+		rule = &scanner->matcher->rules[number - 1];
+		if ((head_at(text) & rule->head_mask) != rule->head)
+			continue;
+		end = match_keyword(rule->keyword, text);
+		if (end != NULL && try_rule(scanner, rule, text, end))
+			return scanner->previous_end = scanner->cursor;
+	}
+	return text + 1;
+}
+
 void
 matcher_run(struct scanner *scanner, const char *limit)
 {
-	struct rule *const *by_gram = scanner->matcher->by_gram;
+	const uint16_t *by_gram = scanner->matcher->by_gram;
 	const char *text = scanner->cursor;
 
-	while (text < limit) {
-		const struct rule *rule = by_gram[gram_at(text)];
-
-		if (rule != NULL && is_alnum(text[-1]) && is_alnum(text[0]))
-			rule = NULL;
-		for (; rule != NULL; rule = rule->next) {
-			const char *end = match_keyword(rule->keyword, text);
-
-			if (end != NULL && try_rule(scanner, rule, text, end))
-				break;
-		}
-		if (rule != NULL)
-			text = scanner->previous_end = scanner->cursor;
-		else
+	for (;;) {
+		while (text < limit && by_gram[gram_at(text)] == 0)
 			text++;
+		if (text >= limit)
+			break;
+		if (is_alnum(text[-1]) && is_alnum(text[0]))
+			text++;
+		else
+			text = try_rules(scanner, by_gram[gram_at(text)], text);
 	}
 	scanner->cursor = text;
 }

@@ -80,7 +80,7 @@ is_status(UTIL_UNUSED struct scanner *scanner, struct finding *draft)
 static bool
 expect_repeat(struct scanner *scanner, struct finding *draft)
 {
-	scanner_stream(scanner, draft)->repeat_line = draft->line;
+	scanner_stream(scanner, draft)->repeats_due++;
 	return true;
 }
 
@@ -249,6 +249,8 @@ const struct pattern application_patterns[] = {
 	 is_bare_status, FROM("any", "send failed: IBV_WC_RNR_RETRY_EXC_ERR")},
 	{&anyone, OPENS, "transport retry count", "(?<=[:,-]\\x20|[=(\"'\\n\\f\\0])" STATUS_WORDS(wc_status) "\\w++ \\w++ \\w++ exceeded(?! on \\S++ \\(synd)",
 	 is_bare_status, FROM("ibv_wc_status_str", "write failed: transport retry counter exceeded")},
+	{&anyone, OPENS, "ibv_poll_cq failed, status", "ibv_poll_cq failed, status: " DEC(wc_status), is_status,
+	 FROM("progress_send", "ibrc.cpp:900: non-zero status: 12 ibv_poll_cq failed, status: 12")},
 	{&nccl, STEERS, "last error:", NULL, expect_repeat},
 
 	/* UCX, then NCCL, then SPDK and others. */

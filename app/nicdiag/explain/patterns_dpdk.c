@@ -6,6 +6,8 @@
 
 static const struct printer eal = {"EAL", FINDING_EVENT};
 static const struct printer mlx5 = {"net_mlx5", FINDING_EVENT};
+static const struct printer if_mlx5 = {"net_mlx5", FINDING_EVENT, .flags = PRINTER_NAMES_DRIVER};
+static const struct printer ethdev = {"ethdev", FINDING_EVENT};
 static const struct printer testpmd = {"testpmd", FINDING_EVENT};
 static const struct printer ovs = {"Open vSwitch", FINDING_EVENT};
 static const struct printer vpp = {"VPP", FINDING_EVENT};
@@ -113,6 +115,15 @@ const struct pattern dpdk_patterns[] = {
 	 FROM("mlx5_shared_dev_ctx_args_config", "mlx5_net: Packet pacing is not supported.")},
 	{&mlx5, OPENS, "support is missing for hws", SYMPTOM(UNSUPPORTED),
 	 FROM("mlx5_dev_spawn", "mlx5_net: DV support is missing for HWS.")},
+	{&ethdev, OPENS, "ethdev port_id=",
+	 "Ethdev port_id=" DEC(port) " (?:does not support [RT]x offloads|requested [RT]x offloads|invalid rss_hf|nb_[rt]x_queues=\\d++ >)", SYMPTOM(BAD_SETTING),
+	 FROM("rte_eth_dev_configure", "ETHDEV: Ethdev port_id=0 invalid rss_hf: 0x3ffffc, valid value: 0xf00000000803afbc")},
+	{&ethdev, OPENS, "invalid value for nb_", "Invalid value for nb_[rt]x_desc", SYMPTOM(BAD_SETTING),
+	 FROM("rte_eth_rx_queue_setup", "ETHDEV: Invalid value for nb_rx_desc(=65000), should be: <= 32768")},
+	{&ethdev, OPENS, "device max", "device max (?:MTU|frame size) \\(", SYMPTOM(MTU_REFUSED),
+	 FROM("eth_dev_validate_mtu", "ETHDEV: MTU (9600) > device max MTU (9000) for port_id 0")},
+	{&ethdev, OPENS, "mbuf_data_room_size", "mbuf_data_room_size \\d++ <", SYMPTOM(MTU_REFUSED),
+	 FROM("rte_eth_check_rx_mempool", "ETHDEV: pool0 mbuf_data_room_size 128 < 160 (128 + 32)")},
 
 	/* EAL. "No free hugepages reported" is left out: it is printed for every size that is not used. */
 	{&eal, OPENS, "cannot get hugepage information", SYMPTOM(NO_HUGEPAGES),
@@ -139,6 +150,11 @@ const struct pattern dpdk_patterns[] = {
 	 FROM("mbuf_pool_create", "Cause: Creation of mbuf pool for socket 0 failed: Cannot allocate memory")},
 
 	/* What follows any failure. */
+	{&if_mlx5, OPENS, "operation not permitted", SYMPTOM(DENIED),
+	 FROM("mlx5_ibv_modify_qp", "mlx5_net: Cannot change Tx QP state to INIT Operation not permitted")},
+	{&testpmd, OPENS, "fail to start port", "Fail to start port \\d++", FAILED(DPDK_START),
+	 FROM("start_port", "Fail to start port 0: Cannot allocate memory")},
+	{&testpmd, OPENS, "ethernet ports - bye", SYMPTOM(PORT_UNUSABLE), FROM("main", "  Cause: No Ethernet ports - bye")},
 	{&mlx5, OPENS, "probe of pci device", "probe of PCI device " DEVICE " aborted after encountering an error", FAILED(DPDK_PROBE),
 	 FROM("mlx5_os_pci_probe_pf", "mlx5_net: probe of PCI device 0000:5e:00.0 aborted after encountering an error: Cannot allocate memory")},
 	{&mlx5, OPENS, "failed to load driver", "Failed to load driver =? \\w*mlx5", SYMPTOM(PORT_UNUSABLE),
@@ -157,13 +173,13 @@ const struct pattern dpdk_patterns[] = {
 	 FROM("netdev_dpdk_mempool_configure", "netdev_dpdk|ERR|Failed to create memory pool for netdev p0, with MTU 9000 on socket 1: Cannot allocate memory")},
 	{&ovs, OPENS, "mtu (", "MTU \\(\\d++\\) setup error", SYMPTOM(MTU_REFUSED),
 	 FROM("dpdk_eth_dev_port_config", "netdev_dpdk|ERR|Interface p0 MTU (9600) setup error: Invalid argument")},
-	{&ovs, OPENS, "start error:", "Interface " TEXT(interface, NAME) " start error:", .words_before = 2, FAILED(DPDK_START),
+	{&ovs, OPENS, "start error:", "\\S*?Interface " TEXT(interface, NAME) " start error:", .words_before = 2, FAILED(DPDK_START),
 	 FROM("dpdk_eth_dev_init", "netdev_dpdk|ERR|Interface p0 start error: Cannot allocate memory")},
 	{&vpp, OPENS, "rte_eth_", "rte_eth_(?:dev_start|[rt]x_queue_setup)(?:\\[port:\\d++, errno:-" DEC(errnum) "\\]|: err=-" DEC(errnum) ")", FAILED(DPDK_START),
 	 FROM("dpdk_device_error", "rte_eth_dev_start[port:0, errno:-12]: Unknown error -12")},
 	{&vpp, OPENS, "unsupported pci device 0x15b3", "Unsupported PCI device \\S++" OPT(" found at PCI address " DEVICE), SYMPTOM(UNKNOWN_CARD),
 	 FROM("dpdk_bind_devices_to_uio", "dpdk: Unsupported PCI device 0x15b3:0x1021 found at PCI address 0000:5e:00.0")},
-	{&trex, OPENS, "could not find requested interface", "Could not find requested interface " OPT(DEVICE), SYMPTOM(PORT_UNUSABLE),
+	{&trex, OPENS, "could not find requested interface", "Could not find requested interface " DEVICE, SYMPTOM(PORT_UNUSABLE),
 	 FROM("reorder_dpdk_ports", "Could not find requested interface 5e:00.0")},
 	{&trex, OPENS, "ofed", "OFED (?:\\S++ is not installed on this setup|version is \\S++ should be)", SYMPTOM(NO_LIBRARY),
 	 FROM("check_ofed_version", "OFED /usr/bin/ofed_info is not installed on this setup")},

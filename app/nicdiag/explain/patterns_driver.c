@@ -164,6 +164,7 @@ const struct pattern driver_patterns[] = {
 
 	/* Applications seldom say whose device failed, but the rest of the log may. */
 	{&nobody, STEERS, "mlx5", NULL, saw_mellanox},
+	{&nobody, STEERS, "operational info", NULL, saw_mellanox},
 	{&nobody, STEERS, "mlx4", NULL, saw_mellanox},
 	{&nobody, STEERS, "bnxt_re", NULL, saw_other_vendor},
 	{&nobody, STEERS, "broadcom", NULL, saw_other_vendor},

@@ -121,7 +121,7 @@ is_of_a_port(struct scanner *scanner, UTIL_UNUSED struct finding *draft)
 #define LIMIT(keyword, signal) \
 	{ \
 		&ethtool, READS, keyword " threshold", \
-			keyword " threshold : (?!0\\.0++ )" READ_ONE(signal), \
+			keyword " threshold : (?!0\\.0++\\h)" READ_ONE(signal), \
 			FROM("sff_show_thresholds", keyword " threshold : 1.2000") \
 	}
 #define RANGE(low, high) OPT(" \\[" low "\\.\\." high "\\]")
@@ -143,6 +143,7 @@ const struct pattern state_patterns[] = {
 	{&nobody, STEERS, "ovs-vsctl", "ovs-vsctl (?:get|list) interface " TEXT(interface, NAME), listing_heading},
 	{&nobody, STEERS, "name", LINE_START "name\\h{4,}+: \"?" TEXT(interface, NAME), listing_heading},
 	{&nobody, STEERS, "port", LINE_START "ports?\\h*+(?=\\|)", listing_columns},
+	{&nobody, STEERS, "up ", LINE_START TEXT(interface, "[a-z][\\w/.-]*+") "\\h++\\d++\\h++up\\h{2}", listing_heading, .words_before = 2},
 	{&nobody, STEERS, "controller", "controller(?: \\[\\w{4}\\])?: (?:(?:Mellanox|Device 15b3)" SET(lane, 0) ")?", read_lspci_heading},
 	{&nobody, STEERS, "bridge", "bridge(?: \\[\\w{4}\\])?: ", read_lspci_heading},
 	{&nobody, STEERS, "kernel modules:", NULL, end_of_device},
@@ -169,12 +170,16 @@ const struct pattern state_patterns[] = {
 	 .words_before = 1, FROM("ofp_print_ofpst_port_reply", "  port  1: rx pkts=900000, bytes=57600000, drop=48211, errs=0, frame=?, over=?, crc=?")},
 	{&ovs, READS, "packets:", "RX packets:" READ_ONE(RX_PACKETS) " errors:" READ_ONE(RX_ERRORS) " dropped:" READ_ONE(RX_MISSED) " overruns:\\?",
 	 .words_before = 1, FROM("show_dpif", "    RX packets:900000 errors:0 dropped:48211 overruns:? frame:?")},
+	{&ovs, READS, "packets:", "TX packets:" READ_ONE(TX_PACKETS) " errors:" READ_ONE(TX_ERRORS) " dropped:" READ_ONE(TX_REFUSED) " aborted:\\?",
+	 .words_before = 1, FROM("show_dpif", "    TX packets:900000 errors:0 dropped:48211 aborted:? carrier:?")},
+	{&ovs, READS, "pkts=", "tx pkts=" READ_ONE(TX_PACKETS) ", bytes=\\d++, drop=" READ_ONE(TX_REFUSED),
+	 .words_before = 1, FROM("ofp_print_ofpst_port_reply", "           tx pkts=900000, bytes=57600000, drop=48211, errs=0, coll=?")},
 	{&ovs, READS, "rx_dropped=", "(?<!_)rx_dropped=" READ_ONE(RX_MISSED), FROM("iface_refresh_stats", "statistics : {rx_dropped=48211}")},
 
 	/* The port. */
 	{&ibstat, OPENS, "state: active", "State: Active Physical state: LinkUp Rate: (?:2|2\\.5|10)\\b[^\\x01]{0,200}?Link layer: InfiniBand", under_heading, SYMPTOM(SLOWEST_RATE),
 	 FROM("port_dump", "State: Active  Physical state: LinkUp  Rate: 10  Link layer: InfiniBand")},
-	{&ibstat, READS, "state", LINE_START "(?-i)State : (?:Active" UP "|Init(?:ializing)?" INIT "|Armed" ARMED
+	{&ibstat, READS, "state", "(?:" LINE_START "|(?<=\"))(?-i)State\"? : \"?(?:Active" UP "|Init(?:ializing)?" INIT "|Armed" ARMED
 	 "|(?:Down|Polling|Disabled?|Close port|Port PLL Down|Physical LinkUp|Sleep|Rx disable|Signal detect|Receiver detect|Sync peer|Negotiation|Training)" DOWN ")\\b",
 	 is_of_a_port, FROM("port_dump", "State: Initializing  Physical state: LinkUp")},
 	{&ibstat, READS, "physical state: polling", "Physical state : Polling" STATE(IB_PHYS_STATE, 2), FROM("port_dump", "Physical state: Polling")},
@@ -184,6 +189,8 @@ const struct pattern state_patterns[] = {
 	{&rdma, READS, "link", "link " TEXT(ibdev, NAME) "/" DEC(port) "(?: subnet_prefix \\S++ lid \\d++ sm_lid \\d++ lmc \\d++)? state (?:ACTIVE" UP "|INIT" INIT "|ARMED" ARMED "|DOWN" DOWN ")",
 	 FROM("link_parse_cb", "link mlx5_0/1 state DOWN physical_state DISABLED netdev ens3f0")},
 	{&ibdev2netdev, STEERS, "==>", TEXT(ibdev, NAME) " port \\d++ ==> " TEXT(netdev, NAME), learn, .words_before = 3},
+	{&ibdev2netdev, READS, "==>", TEXT(ibdev, NAME) " port " DEC(port) " ==> " NAME " \\((?:Up" UP "|Down" DOWN ")\\)", .words_before = 3,
+	 FROM("ibdev2netdev", "mlx5_0 port 1 ==> ib0 (Down)")},
 	{&ibdev2netdev, STEERS, "mlx5_", TEXT(pci, PCI) " " TEXT(ibdev, NAME) " \\(MT[^\\n]{0,240}?==> " TEXT(netdev, NAME), learn, .words_before = 1},
 	{&ethtool, READS, "link detected:", "Link detected: (?:yes" UP "|no" DOWN OPT(" \\(") ")", read_link_reason,
 	 FROM("linkstate_reply_cb", "Link detected: no (Autoneg, No partner detected)")},
@@ -253,6 +260,7 @@ const struct pattern state_patterns[] = {
 	{&nobody, STEERS, "gid[", "GID\\[ \\d++\\]: " TEXT(address, ADDRESS), learn_under_heading},
 	{&nobody, STEERS, "base lid:", "Base lid: " TEXT(address, "[1-9]\\d*+"), learn_under_heading},
 	{&nobody, STEERS, "port_lid:", "port_lid: " TEXT(address, "[1-9]\\d*+"), learn_under_heading},
+	{&nobody, STEERS, "[15b3:", TEXT(pci, PCI) ": \\[", learn, .words_before = 1},
 	{&nobody, STEERS, "driver: mlx", "driver: mlx[^\\x01]{0,200}?bus-info: " TEXT(pci, PCI), learn_bus},
 	{&nobody, STEERS, "/infiniband/", "\\S*?/" TEXT(pci, PCI) "/infiniband/" TEXT(ibdev, NAME), learn, .words_before = 1},
 	{&nobody, STEERS, "dhcpv4 address", TEXT(netdev, NAME) ": DHCPv4 address " TEXT(address, ADDRESS), learn, .words_before = 1},

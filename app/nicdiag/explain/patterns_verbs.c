@@ -23,26 +23,34 @@ is_no_trial(struct scanner *scanner, UTIL_UNUSED struct finding *draft)
 	while (line > scanner->start - LOOK_BEHIND && line[-1] != '\n' && line[-1] != '\0')
 		line--;
 	for (; line < scanner->start; line++)
-		if (match_shape(line, "UCX  DEBUG") || match_shape(line, "UCX  TRACE") ||
-		    match_shape(line, "NCCL INFO"))
+		if (starts(line, "NCCL INFO") ||
+		    (starts(line, "UCX ") && (starts(skip_spaces(line + 3), "DEBUG") ||
+					      starts(skip_spaces(line + 3), "TRACE"))))
 			return false;
 	return true;
 }
 
 /* NAME(ARGUMENTS) ... failed, or "Failed to NAME". A format string has no reason after it. */
 #define CALL(names) \
-	"(?:" names \
-	")\\w*+" OPT("\\([^)]{0,240}+\\)") "[^\\n:;{%]{0,80}? " \
-					   "(?:failed|error|returned)(?![^\\n]{0,40}%[msd])" OPT( \
-						   " with " DEC(errnum) "\\b")
+	"(?:" names ")\\w*+" OPT( \
+		"\\([^)]{0,240}+\\):?") "[^\\n:;{%]{0,80}? " \
+					"(?:failed|error|returned)(?![^\\n]{0,40}%[msd])" OPT( \
+						" with " DEC(errnum) "\\b")
 #define NCCL_QP \
 	OPT("(?=[^\\n]{0,60}? on dev " TEXT(ibdev, NAME) ":" OPT( \
 		"[^\\f\\x01]{0,120}? local GID " TEXT(address, ADDRESS) ", remote GID " TEXT( \
 			peer_address, ADDRESS)) ")")
+#define HOSTS \
+	"Local host: " TEXT(host, NAME) " Local device: " TEXT(ibdev, NAME) " Peer host: " TEXT( \
+		peer, NAME)
 #define LOCAL_HOST OPT("(?=[^\\x01]{0,420}?Local host: " TEXT(host, NAME) ")")
 
 /* clang-format off */
 const struct pattern verbs_patterns[] = {
+	/* NVSHMEM puts what a call returned before its name. */
+	{&nvshmem, OPENS, "non-zero status:", "non-zero status: (?=[1-9]\\d)" DEC(errnum) " ibv_modify_qp failed", FAILED(CONNECT),
+	 FROM("ep_connect", "ibrc.cpp:420: non-zero status: 110 ibv_modify_qp failed")},
+
 	/* A call by its name, in any program. Its errno decides the symptom. */
 	{&anyone, OPENS, "ibv_reg_dmabuf", CALL("ibv_reg"), is_no_trial, SYMPTOM(NO_PEER_MEMORY),
 	 FROM("wrap_ibv_reg_dmabuf_mr", "NCCL WARN Call to ibv_reg_dmabuf_mr failed with error Operation not supported")},
@@ -113,8 +121,16 @@ const struct pattern verbs_patterns[] = {
 	 FROM("ucp_memh_register", "UCX  ERROR failed to register address 0x7f00 (cuda) length 4096 on md[4]=mlx5_0: Input/output error")},
 	{&ucx, OPENS, "network device", "network devices? '(?=mlx)[^\\n]{0,200}? not available", SYMPTOM(NO_RDMA_DEVICE),
 	 FROM("ucp_report_unavailable", "UCX  WARN  network device 'mlx5_0:1' is not available, please use one or more of: 'eth0'(tcp)")},
+	{&ucx, OPENS, "unhandled timeout error", SYMPTOM(RETRY_EXCEEDED),
+	 FROM("uct_ud_ep_deferred_timeout_handler", "Fatal: UD endpoint 0x55aa to <no debug data>: unhandled timeout error")},
 
-	/* Open MPI's help texts. */
+	/* Open MPI, mostly in its help texts. */
+	{&open_mpi, OPENS, "infiniband retry count between", "InfiniBand retry count" OPT("(?=[^\\x01]*?" HOSTS ")"), SYMPTOM(RETRY_EXCEEDED),
+	 FROM("handle_wc", "The InfiniBand retry count between two MPI processes has been exceeded.")},
+	{&open_mpi, OPENS, "retry count on a", "retry count on a (?:per-peer|shared)" OPT("(?=[^\\x01]*?" HOSTS ")"), MEANS(RNR_EXCEEDED),
+	 FROM("handle_wc", "The OpenFabrics \"receiver not ready\" retry count on a per-peer connection has been exceeded.")},
+	{&open_mpi, OPENS, "error creating qp errno says", FAILED(CREATE),
+	 FROM("qp_create_one", "error creating qp errno says Cannot allocate memory")},
 	{&open_mpi, OPENS, "allocate some locked memory", "allocate some locked memory" LOCAL_HOST, SYMPTOM(MEMLOCK_LOW),
 	 FROM("mca_btl_openib_show_init_error", "The OpenFabrics (openib) BTL failed to initialize while trying to allocate some locked memory.")},
 	{&open_mpi, OPENS, "create an internal queue", "create an internal queue" OPT("[^\\x01]{0,600}?\\(errno=" DEC(errnum)), FAILED(CREATE),

@@ -281,7 +281,7 @@ struct stream {
 	uint64_t key;
 	struct rows rows;
 	char devlink_pci[FINDING_TEXT_SIZE]; /* the device that devlink was last asked about */
-	uint64_t repeat_line; /* of the last "Last error:" */
+	unsigned int repeats_due; /* how many "Last error:" lines still lack their error */
 	/* The heading of the listing that is being read. */
 	uint32_t command;
 	uint64_t section;

@@ -60,14 +60,31 @@ read_date(const char *text, struct tm *date)
 	}
 	if (match_shape(text, "AAA ") == NULL)
 		return start;
-	month = memmem(months, strlen(months), text, 4);
+	for (month = months; *month != '\0' && memcmp(month, text, 4) != 0;)
+		month += 4;
 	text = read_digits(text + 4 + (text[4] == ' '), 10, &day);
 	if (text == NULL || *text != ' ' || day > 31)
 		return start;
 	/* A month in another language leaves the stamp without a time. */
-	date->tm_mon = month != NULL ? (int)(month - months) / 4 : 0;
-	date->tm_mday = month != NULL ? (int)day : 0;
+	date->tm_mon = *month != '\0' ? (int)(month - months) / 4 : 0;
+	date->tm_mday = *month != '\0' ? (int)day : 0;
 	return text + 1;
+}
+
+/* timegm() would take a tenth of all the time, and a log's lines share their day. */
+static int64_t
+seconds_of(const struct tm *date)
+{
+	static _Thread_local struct tm day;
+	static _Thread_local time_t midnight;
+
+	if (day.tm_mday != date->tm_mday || day.tm_mon != date->tm_mon ||
+	    day.tm_year != date->tm_year) {
+		day = (struct tm){
+			.tm_year = date->tm_year, .tm_mon = date->tm_mon, .tm_mday = date->tm_mday};
+		midnight = timegm(&day);
+	}
+	return midnight + (date->tm_hour * 60L + date->tm_min) * 60 + date->tm_sec;
 }
 
 static const char *
@@ -106,7 +123,7 @@ read_calendar(const char *text, struct moment *stamp, int64_t *zone_ns)
 	if (date.tm_mday == 0 || date.tm_year < YEARLESS - 1900 || date.tm_year > LAST_YEAR - 1900)
 		stamp->clock = WALL_NONE;
 	else
-		stamp->wall_ns = timegm(&date) * (int64_t)NS_PER_SEC + ns;
+		stamp->wall_ns = seconds_of(&date) * (int64_t)NS_PER_SEC + ns;
 	return end;
 }
 
