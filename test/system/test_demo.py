@@ -14,14 +14,18 @@ pytestmark = pytest.mark.release
 DEMO = Path(__file__).resolve().parents[2] / "devtools/demo"
 
 
-def test_the_demo_shows_each_output():
+def test_the_demo_shows_a_failing_cable_in_each_output():
     result = subprocess.run([DEMO], cwd="/", stdin=subprocess.DEVNULL, capture_output=True,
                             text=True, timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr
-    _, _, xstats, telemetry, trace, explain = re.split(r"(?m)^== .*\n", result.stdout)
+    _, _, healthy, timeline, status, telemetry, xstats, trace, explain = re.split(
+        r"(?m)^== .*\n", result.stdout)
 
-    assert {"fw_trace_messages: 5", "qp_errors_remote_access: 1"} <= set(xstats.splitlines())
-    assert json.loads(telemetry)["/nicdiag/errors"]["records"]["0"]["cause"] == "remote_access"
-    assert trace.count("pmd.net.nicdiag.fw: { msg = ") == 5
-    assert 'pmd.net.nicdiag.qp_error: { cause = "remote_access"' in trace
-    assert "retry_exceeded on QP 0x148" in explain
+    assert healthy.startswith("OK: ")
+    assert re.search(r"(?s)crc_errors.*link_errors.*port_down.*retry_exceeded", timeline)
+    assert re.findall(r"(?m)^FAULT +(\w+)", status) == ["link_errors"]
+    assert re.search(r"Led to .*peer_unreachable", status) and "reseat the cable" in status
+    assert json.loads(telemetry)["/nicdiag/diagnose"]["diagnoses"]["0"]["where"] == "link"
+    assert {"diagnosed_link_errors: 1", "qp_errors_retry_exceeded: 1"} <= set(xstats.splitlines())
+    assert re.search('pmd.net.nicdiag.diagnosis: .* cause = "link_errors"', trace)
+    assert "peer_unreachable" in explain
