@@ -178,7 +178,7 @@ def test_the_man_page_has_the_options_of_each_subcommand(tree, helps):
 
     def options(title):
         own = re.findall(r"(?m)^ {7}(?:-\w, )?(--[a-z-]+)", sections[title])
-        shared = re.findall(r"APPLICATION|FILTERS", sections[title])
+        shared = re.findall(r"SELECTION|PERIOD|FILTERS|OUTPUT", sections[title])
         return set(own).union(*map(options, shared))
 
     assert {name: options(name) | options("DESCRIPTION")

@@ -12,12 +12,13 @@ _dpdk_nicdiag() {
 		words="--help --version $("$tool" --help | sed -nE 's/^  ([a-z]+)  .*/\1/p')"
 		;;
 	*:--kind:*)
-		words="fw gap qp_error flushes recovery event health tracer counter notice"
+		words="diagnosis qp_error flushes recovery event health fw gap tracer counter notice"
+		words+=" reading"
 		chosen=${current%"${current##*,}"}
 		;;
 	*:--level:*) words="error warning notice info debug" ;;
-	*:--reference:*) words="errors counters" ;;
-	*:--dev:*) words="model $(command ls /sys/class/infiniband 2>/dev/null)" ;;
+	*:--reference:*) words="diagnoses statements errors counters" ;;
+	*:--dev:* | *:--device:*) words="model $(command ls /sys/class/infiniband 2>/dev/null)" ;;
 	*:*:-*)
 		words="--help $("$tool" "${COMP_WORDS[1]}" --help 2>/dev/null |
 			sed -nE '/^  --help/d; s/^  (-[^h], )?(--[a-z-]+).*/\2/p')"
