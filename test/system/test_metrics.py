@@ -2,6 +2,7 @@
 
 """metrics and the exporter's endpoint, with promtool as the judge."""
 
+import os
 import re
 import runpy
 import select
@@ -176,6 +177,16 @@ def test_a_port_that_two_processes_watch_is_counted_once(tool, tmp_path):
     assert values("diagnosis_active", "rx_ring_full") == [1]
     assert values("diagnosed_errors") == [2]
     assert values("qp_errors_total") == [1, 2]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a socket to another user")
+def test_another_users_process_is_labelled_and_never_speaks_for_the_port(tool, tmp_path):
+    with daemon_and_plugin(tmp_path):
+        os.chown(tmp_path / "dpdk/zz/nicdiag.12.sock", 65534, -1)
+        text = Viewer(tool, "metrics", tmp_path).run().stdout
+    assert re.findall(r"crc_errors_phy_total{(.*)}", text) == [
+        'vdev="net_nicdiag0",device="mlx5_0"']
+    assert 'nicdiag_qp_errors_total{user="nobody",vdev="mlx5_0"' in text
 
 
 def test_light_and_lost_packets_are_fit_for_a_dashboard(tool, testpmd):

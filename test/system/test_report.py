@@ -90,6 +90,43 @@ def test_a_period_has_its_own_records_and_diagnoses(report, tmp_path):
     assert late["records"][0]["seq"] == 22 and "overheating" in late["verdict"]["headline"]
 
 
+EQUIVALENT_LOG = """\
+[  100.000000] mlx5: node7: got completion with error:
+00000000 00000000 00000000 00000000
+00000000 00000000 00000000 00000000
+00000000 00000000 00000000 00000000
+00000000 00008115 08000100 000000d0
+[  110.000000] mlx5_core 0000:17:00.0: print_health_info:423:(pid 0): Health issue observed, \
+unrecoverable hardware error, severity(2) CRITICAL:
+[  110.000001] mlx5_core 0000:17:00.0: print_health_info:441:(pid 0): synd 0x8: \
+unrecoverable hardware error
+"""
+
+
+def test_telemetry_report_and_explain_rank_alike(tool, testpmd, tmp_path):
+    app = testpmd(service=False, eal=trace_options(tmp_path / "trace"))
+    device = app.device()
+    device.model("qp_error retry_exceeded")
+    device.wait_record("diagnosis", cause="peer_unreachable")
+    device.model("health syndrome 8 severity=2")
+    device.wait_record("diagnosis", cause="firmware_fault")
+    ranking = until(lambda: (found := causes(device.get("diagnose")["diagnoses"].values()))[0]
+                    == "firmware_fault" and found)
+    assert ranking == ["firmware_fault", "peer_unreachable"]
+
+    report = Viewer(tool, "report", app.directory)
+    assert causes(report.json()["verdict"]["findings"]) == ranking
+    app.quit()
+    assert causes(report.json(app.journal())["verdict"]["findings"]) == ranking
+    (tmp_path / "log").write_text(EQUIVALENT_LOG)
+    # A log alone cannot rule out the other usual causes, so explain lists them last.
+    explained = Viewer(tool, "explain", tmp_path).json("log")["diagnoses"]
+    assert causes(explained[:2]) == ranking
+    assert all(other["confidence"] == "possible" for other in explained[2:])
+    assert causes(event for event in read_trace(tmp_path / "trace", "diagnosis")
+                  if event["active"]) == ranking[::-1]
+
+
 def test_damage_is_not_taken_for_good_health(report, tmp_path):
     path = saved_journal(tmp_path)
     overwrite(path, 4096, bytes(path.stat().st_size - 4096))

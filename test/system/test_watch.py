@@ -35,6 +35,11 @@ def test_one_timeline_of_messages_errors_health_and_counters(tool, testpmd):
         device.model("health syndrome 0x10")
         running.wait_entry(kind="health", synd=0x10)
         running.wait_entry(kind="diagnosis", cause="overheating", active=1)
+        device.model("traffic 1000")
+        device.wait_record("counter", name="port_rx_packets_phy")
+        device.model("traffic 0", 'message "last"')
+        running.wait_entry(msg="last")
+        assert "port_rx_packets_phy" not in [entry.get("name") for entry in running.entries()]
         order = [entry["seq"] for entry in running.entries() if entry["kind"] != "watch"]
         assert order == sorted(set(order))
 

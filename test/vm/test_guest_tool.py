@@ -39,6 +39,8 @@ def test_from_doctors_advice_to_the_cause_in_a_report(guest, tool):
     watch = guest.start([tool, "watch"])
     watch.expect("following net_nicdiag0")
     until(lambda: guest.tallies()["tx_packets"])
+    [port] = json.loads(guest.run([tool, "status", "--json", "--dev", guest.pci]).stdout)["devices"]
+    assert "dpdk-testpmd" in port["watchers"][0] and port["diagnoses"] == []
     guest.model("tx error syndrome=local_protection")
     watch.expect("qp_error +local_protection")
     testpmd.kill()
@@ -48,8 +50,40 @@ def test_from_doctors_advice_to_the_cause_in_a_report(guest, tool):
     assert "never closed" in shown and "local_protection" in shown
     page = guest.check([tool, "report"])
     assert page.index("local_protection") < page.index("22.39.1002")
+    assert set(re.findall(r"<dt>([\w ]+)</dt>", page)) >= {
+        "Application", "Netdev", "Serial number", "PSID", "Firmware", "Driver", "Linux", "DPDK",
+        "Device arguments", "Link", "Module"}
     explained = guest.check(f"{tool} explain /var/log/dpdk_mlx5_port_0_txq_*")
     assert re.search(r"local_protection on SQ \w+ \(requester\)", explained)
+
+
+def test_status_samples_a_port_that_nobody_watches(guest, tool):
+    def check(*options):
+        result = guest.run([tool, "status", "--line", *options])
+        return result.status, result.stdout
+
+    guest.reset()
+    guest.link_up()
+    guest.check("rm -rf /var/run/dpdk")
+    guest.model("traffic 1000")
+    before = guest.tallies()
+    status, line = check("--expect-ports=1", "--expect-rate=100")
+    assert status == 0 and line.startswith("OK: no fault on 1 port"), guest.run([tool, "status"])
+    after = guest.tallies()
+    for name in "local_lb_enables", "owner_requests", "register_writes":
+        assert after[name] == before[name]
+    assert check("--expect-ports=2") == (1, "FAULT: device_lost: 2 ports expected, 1 found\n")
+
+    guest.model("counter set rx_crc_errors_phy 900000")
+    status, line = check()
+    assert status == 1 and " link_errors: " in line
+    verdict = json.loads(guest.check([tool, "report", "--host", "--json"]))["verdict"]
+    assert verdict["headline"].startswith("link_errors: ")
+    guest.model("counter set rx_crc_errors_phy 0")
+    guest.model("link down")
+    until(lambda: " link_down: " in check()[1], lambda: guest.run([tool, "status"]))
+    guest.model("link up")
+    until(lambda: check()[0] == 0, lambda: guest.run([tool, "status"]))
 
 
 def test_doctor_and_explain_read_the_kernels_own_account_of_sick_firmware(guest, tool):

@@ -254,6 +254,18 @@ number_is(const json_t *entry, const char *key, uint64_t value)
 	return has_key(entry, key) && get_number(entry, key) == value;
 }
 
+/* Readings and the counts of traffic would bury all else on a busy port. */
+static bool
+is_routine(const json_t *entry)
+{
+	struct observation found = {0};
+
+	return entry_kind(entry) == RECORD_READING ||
+	       (entry_kind(entry) == RECORD_COUNTER &&
+		diagnosis_signal_find(get_text(entry, "name"), &found) &&
+		diagnosis_signal_cause(found.name.signal) == CAUSE_NONE);
+}
+
 bool
 filter_passes(const struct filter *filter, const json_t *entry)
 {
@@ -261,7 +273,8 @@ filter_passes(const struct filter *filter, const json_t *entry)
 
 	return !filter_is_early(filter, time_ns, entry_monotonic_ns(entry)) &&
 	       !filter_is_late(filter, time_ns, entry_monotonic_ns(entry)) &&
-	       ((filter->kinds ?: ~(1u << RECORD_READING)) & 1u << entry_kind(entry)) != 0 &&
+	       (filter->kinds != 0 ? (filter->kinds & 1u << entry_kind(entry)) != 0
+				   : !is_routine(entry)) &&
 	       (filter->hidden_levels & LOG_MASK(entry_level(entry))) == 0 &&
 	       (!filter->by_qpn || number_is(entry, "qpn", filter->qpn)) &&
 	       (!filter->by_queue_id || number_is(entry, "queue_id", filter->queue_id));

@@ -35,7 +35,7 @@ enum {
 #define FILTER_HELP \
 	PERIOD_HELP \
 	"  --kind KIND,...     diagnosis, qp_error, flushes, recovery, event, health, fw, gap,\n" \
-	"                      tracer, counter, notice; reading, which is otherwise hidden\n" \
+	"                      tracer, counter, notice, reading\n" \
 	"  --qpn NUMBER        only this device queue: decimal, or hex after 0x\n" \
 	"  --queue-id NUMBER   only this queue of a DPDK port\n" \
 	"  --level LEVEL       only this or worse: error, warning, notice, info, debug\n"

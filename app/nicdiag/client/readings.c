@@ -161,19 +161,24 @@ readings_describe_link(const json_t *state, FILE *out)
 static void
 light(struct line *line, const char *direction, enum diagnosis_signal signal)
 {
-	bool first = true;
+	char lanes[READINGS_MAX_LANES][VALUE_SIZE];
+	unsigned int count = 0;
+	bool alike = true;
 
 	for (unsigned int lane = 0; lane < READINGS_MAX_LANES; lane++) {
 		int64_t value;
 
 		if (!readings_lane(&line->readings, signal, lane, &value))
 			continue;
-		if (first)
-			part(line, "%s light %s", direction, in_unit(line, UNIT_NANOWATTS, value));
-		else
-			fprintf(line->out, ", %s", in_unit(line, UNIT_NANOWATTS, value));
-		first = false;
+		diagnosis_format_value(UNIT_NANOWATTS, value, lanes[count], VALUE_SIZE);
+		alike &= strcmp(lanes[count++], lanes[0]) == 0;
 	}
+	if (count > 0)
+		part(line, "%s light %s", direction, lanes[0]);
+	if (count > 1 && alike)
+		fprintf(line->out, " on %u lanes", count);
+	for (unsigned int i = 1; i < count && !alike; i++)
+		fprintf(line->out, ", %s", lanes[i]);
 }
 
 void

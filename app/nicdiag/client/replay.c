@@ -150,12 +150,16 @@ merge(struct replay *replay, const struct diagnosis *replayed)
 
 		if (!overlaps(stored, replayed))
 			continue;
-		if (has_effect(stored, replayed->cause))
+		if (has_effect(stored, replayed->cause) ||
+		    (stored->since_ns < replayed->since_ns && stored->level <= replayed->level &&
+		     diagnosis_cause_explains(stored->cause, replayed->cause)))
 			return;
 		if (stored->cause != replayed->cause || stored->where != replayed->where)
 			continue;
 		/* Its record is from when it began, and the replay knows what followed. */
-		if (stored->active && replayed->level <= stored->level) {
+		if (stored->active && replayed->level <= stored->level &&
+		    (replayed->explained_by == CAUSE_NONE ||
+		     replay->status.state == JOURNAL_CRASHED)) {
 			*stored = *replayed;
 			stored->id = before.id;
 			stored->since_ns = before.since_ns;

@@ -110,6 +110,7 @@ static void *
 visit_process(void *arg)
 {
 	struct visit *visit = arg;
+	uint64_t deadline_ns = util_clock_ns(CLOCK_MONOTONIC) + 2 * NS_PER_MS * visit->timeout_ms;
 	const char *key;
 	json_t *names;
 	json_t *name;
@@ -117,6 +118,9 @@ visit_process(void *arg)
 		process_ask(visit->process, visit->timeout_ms, "list", NULL, &names, &visit->error);
 
 	json_object_foreach(names, key, name) {
+		if (ret == 0 && util_clock_ns(CLOCK_MONOTONIC) > deadline_ns)
+			ret = util_fail(&visit->error, ETIMEDOUT, "%s answers too slowly",
+					get_text(visit->process, "socket"));
 		/* A device that was removed a moment ago must not take the others with it. */
 		if (ret == 0 || ret == -EREMOTEIO)
 			ret = visit_device(visit, get_text(names, key));
@@ -143,10 +147,8 @@ survey_is_silent(const json_t *survey, const char *socket)
 static bool
 comes_before(const json_t *state, const json_t *other)
 {
-	bool foreign = has_key(json_object_get(state, "process"), "user");
-
-	if (foreign != has_key(json_object_get(other, "process"), "user"))
-		return !foreign;
+	if (state_is_foreign(state) != state_is_foreign(other))
+		return !state_is_foreign(state);
 	return state_is_daemons(state) && !state_is_daemons(other);
 }
 
@@ -260,6 +262,12 @@ bool
 state_is_daemons(const json_t *state)
 {
 	return get_number(info_of(state), "daemon") != 0;
+}
+
+bool
+state_is_foreign(const json_t *state)
+{
+	return has_key(json_object_get(state, "process"), "user");
 }
 
 bool

@@ -44,6 +44,8 @@ info_of(const json_t *state)
 /* One of the texts that a monitor keeps of its device and its process, or "". */
 const char *state_fact(const json_t *state, const char *name);
 bool state_is_daemons(const json_t *state);
+/* Whether it comes from another user's process. */
+bool state_is_foreign(const json_t *state);
 /* Whether two monitors are watching one port. Each model is a device of its own. */
 bool state_same_port(const json_t *state, const json_t *other);
 /* Who watches it, as in "net_nicdiag0 in dpdk-testpmd, pid 1234". */

@@ -92,8 +92,6 @@ scrape_now(struct metrics_server *server)
 	if (out == NULL)
 		return NULL;
 	scrape = metrics_collect(&server->selection, server->last_scrape);
-	if (has_key(scrape, "error") && !has_key(server->last_scrape, "error"))
-		cli_warn("%s", get_text(scrape, "error"));
 	metrics_write(out, scrape, server->selection.file_prefix);
 	json_decref(server->last_scrape);
 	server->last_scrape = scrape;

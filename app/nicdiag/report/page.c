@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <syslog.h>
 
 #include "client/readings.h"
@@ -41,6 +42,18 @@ report_write_line(FILE *out, const json_t *entry, int length)
 	html_text(out, " %.*s\n", length, entry_text(entry, text));
 }
 
+/* An action has its commands between backquotes. */
+static void
+write_action(FILE *out, const char *text)
+{
+	for (bool command = false; *text != '\0'; command = !command) {
+		int length = (int)strcspn(text, "`");
+
+		html_element(out, command ? "code" : "b", "%.*s", length, text);
+		text += length + (text[length] != '\0');
+	}
+}
+
 static void
 write_finding(FILE *out, const json_t *finding)
 {
@@ -56,7 +69,7 @@ write_finding(FILE *out, const json_t *finding)
 	report_write_pair(out, "Confidence", get_text(finding, "confidence"));
 	report_write_pair(out, "Where to act", get_text(finding, "look_at"));
 	fputs("<dt>What to do</dt><dd>", out);
-	html_element(out, "b", "%s", get_text(finding, "check"));
+	write_action(out, get_text(finding, "check"));
 	fputs("</dd></dl>\n", out);
 }
 
@@ -134,7 +147,6 @@ write_versions(FILE *out, const json_t *evidence)
 		{"Tracer", "tracer"},
 		{"Journal", "journal"},
 		{"PCIe path", "pcie_path"},
-		{"FEC", "fec"},
 	};
 	const json_t *info = info_of(evidence);
 	char started[TIME_TEXT_SIZE];

@@ -39,7 +39,7 @@ enum {
 /* The order of the readings' rows. */
 enum interest {
 	INTEREST_EVIDENCE, /* the first diagnosis names it */
-	INTEREST_TROUBLE,
+	INTEREST_TROUBLE, /* it points to a cause that was diagnosed, or to an effect of one */
 	INTEREST_STATE,
 	INTEREST_OTHER,
 	INTEREST_COUNT,
@@ -198,6 +198,20 @@ has_moved(const struct row *row)
 	return row->gauge ? high > low : sum > 0;
 }
 
+static bool
+was_diagnosed(const json_t *evidence, enum diagnosis_cause cause)
+{
+	json_t *diagnosis;
+	size_t index;
+
+	json_array_foreach(json_object_get(evidence, "diagnoses"), index, diagnosis) {
+		if (text_is(diagnosis, "cause", diagnosis_cause_name(cause)) ||
+		    strstr(get_text(diagnosis, "effects"), diagnosis_cause_name(cause)) != NULL)
+			return true;
+	}
+	return false;
+}
+
 static enum interest
 interest_of(const struct plot *plot, const char *name, struct row *row)
 {
@@ -210,7 +224,7 @@ interest_of(const struct plot *plot, const char *name, struct row *row)
 	diagnosis_signal_name(found.name, signal, sizeof(signal));
 	if (strstr(get_text(plot->diagnosis, "evidence"), signal) != NULL)
 		return INTEREST_EVIDENCE;
-	if (diagnosis_signal_cause(found.name.signal) != CAUSE_NONE && !row->gauge)
+	if (was_diagnosed(plot->evidence, diagnosis_signal_cause(found.name.signal)))
 		return INTEREST_TROUBLE;
 	return row->gauge || found.name.signal == SIGNAL_RX_WIRE_PACKETS ? INTEREST_STATE
 									 : INTEREST_OTHER;
@@ -239,7 +253,10 @@ readings_by_name(const json_t *evidence)
 static size_t
 add_readings(struct plot *plot, json_t *series, enum interest interest)
 {
-	static const char *const colours[] = {"fault", "warning", "plain", "plain"};
+	static const char *const colours[] = {"fault", "warning", "plain", "quiet"};
+	/* Healthy noise only fills up a plot that would otherwise be short. */
+	size_t room =
+		UTIL_DIM(plot->rows) - (interest == INTEREST_OTHER ? MAX_READING_ROWS / 2 : 0);
 	json_t *entries, *entry;
 	size_t left_out = 0;
 	const char *name;
@@ -257,7 +274,7 @@ add_readings(struct plot *plot, json_t *series, enum interest interest)
 		else
 			json_array_foreach(entries, index, entry)
 				add(plot, &row, entry, get_number(entry, "delta"));
-		if (has_moved(&row) && plot->count < UTIL_DIM(plot->rows))
+		if (has_moved(&row) && plot->count < room)
 			plot->rows[plot->count++] = row;
 		else
 			left_out += has_moved(&row);

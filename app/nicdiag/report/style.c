@@ -38,7 +38,7 @@ static const char head[] =
 	"0}dd{margin:0}\n"
 	".fields{grid-template-columns:repeat(auto-fill,minmax(165px,1fr));gap:6px 16px;"
 	"margin-top:12px;font-size:13px}\n"
-	".fields dd,pre,.number,time{font-family:ui-monospace,monospace}\n"
+	".fields dd,code,pre,.number,time{font-family:ui-monospace,monospace}\n"
 	"article{margin:12px 0;padding:14px 18px;border:1px solid var(--line);border-radius:6px}\n"
 	".bytes{display:flex;flex-wrap:wrap;gap:0 24px}\n"
 	"pre{margin:0;padding:8px "

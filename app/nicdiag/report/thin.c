@@ -127,15 +127,30 @@ find_start(const struct choice *choice, uint64_t since_ns)
 	return start;
 }
 
+static bool
+fits(const json_t *records, size_t bytes)
+{
+	size_t total = 0;
+
+	for (size_t i = 0; i < json_array_size(records) && total <= bytes; i++)
+		total += size_of(json_array_get(records, i));
+	return total <= bytes;
+}
+
 /* What came around the first diagnosis matters most, then the first and the last records. */
 void
 report_thin(json_t *evidence, size_t bytes)
 {
 	const json_t *first = json_array_get(json_object_get(evidence, "diagnoses"), 0);
 	size_t count = json_array_size(records_of(evidence));
-	bool *kept = calloc(count + 1, sizeof(*kept));
-	json_t *records = json_array();
+	json_t *records;
+	bool *kept;
 
+	cli_json_set(evidence, "records_left_out", 0);
+	if (fits(records_of(evidence), bytes))
+		return;
+	records = json_array();
+	kept = calloc(count + 1, sizeof(*kept));
 	if (kept == NULL)
 		abort();
 	for (unsigned int sort = 0; sort < SORT_COUNT; sort++) {

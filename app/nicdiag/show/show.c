@@ -20,7 +20,7 @@ static const char help[] =
 	"  --ctf DIR           write a CTF trace there instead, for babeltrace2 or Trace Compass\n"
 	"  --json              print one JSON object\n\n"
 	"In a journal whose run has ended, ages and times of day count from that end.\n"
-	"A ~ after a time marks it as approximate.\n"
+	"A ~ after a time marks it as approximate. Readings and traffic need --kind.\n"
 	"Exit status: 0; 1 if there is no record to print; 2 for bad use or an unreadable file.\n\n"
 	"Examples:\n"
 	"  dpdk-nicdiag show\n"

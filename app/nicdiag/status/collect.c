@@ -78,10 +78,17 @@ status_collect(const struct selection *selection, const char *scenario)
 	json_t *state;
 	size_t index;
 
-	json_array_foreach(json_object_get(survey, "devices"), index, state)
-		add_state(ports, state);
+	json_array_foreach(json_object_get(survey, "devices"), index, state) {
+		if (!state_is_foreign(state))
+			add_state(ports, state);
+	}
 	if (!selection_names_process(selection))
 		status_sample(selection, scenario, ports, &why);
+	/* Another user's process can add to what is known of a port, but cannot vouch for it. */
+	json_array_foreach(json_object_get(survey, "devices"), index, state) {
+		if (state_is_foreign(state))
+			add_state(ports, state);
+	}
 	json_object_set_new(survey, "devices", ports);
 	if (json_array_size(ports) > 0) {
 		json_object_del(survey, "error");

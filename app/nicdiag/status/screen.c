@@ -74,7 +74,7 @@ print_heading(const json_t *port)
 	       get_number(info, "model") != 0 ? "  (the software model, not a real device)" : "");
 	json_array_foreach(json_object_get(port, "watchers"), index, watcher)
 		row(CLI_PLAIN, index == 0 ? "Watcher" : "", "%s", json_string_value(watcher));
-	if (has_key(port, "sampled"))
+	if (!has_key(port, "watchers"))
 		row(CLI_PLAIN, "Watcher", "none; this is a brief sample");
 	if (has_key(port, "end_ns") && !text_is(port, "state", "live"))
 		row(CLI_WARNING, "As of", "%.19s, from a journal: %s",
