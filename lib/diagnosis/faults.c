@@ -112,21 +112,19 @@ diagnosis_observe_health(struct diagnosis_engine *engine, const struct observati
 
 	state.value = health->verdict;
 	state.detail = health_detail(health);
-	state.text = NULL;
+	state.text = fault_health_meaning(health)->meaning;
 	if (health->verdict == FAULT_HEALTH_UNKNOWN || health->verdict == FAULT_HEALTH_STALE) {
 		state.kind = OBSERVED_UNREADABLE;
-		state.text = fault_health_meaning(health)->meaning;
 	} else if (health->verdict == FAULT_HEALTH_SYNDROME) {
 		snprintf(text, sizeof(text), "%s (0x%02x): %s",
-			 fault_health_syndrome_name(syndrome), syndrome,
-			 fault_health_meaning(health)->meaning);
+			 fault_health_syndrome_name(syndrome), syndrome, state.text);
 		state.text = text;
 	} else if (health->verdict == FAULT_HEALTH_REPORTED) {
 		/* The kernel's reporter never leaves its error state, so only its entering counts.
 		 */
 		struct observation event = observation_at(when, SIGNAL_FW_ERROR, OBSERVED_EVENT);
 
-		event.text = fault_health_meaning(health)->meaning;
+		event.text = state.text;
 		diagnosis_observe(engine, &event);
 	}
 	diagnosis_observe(engine, &state);

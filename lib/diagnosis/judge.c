@@ -7,6 +7,8 @@
 
 /* With no traffic to set it against, this many lost packets are an error. */
 #define MANY_PACKETS 1000
+/* Likewise, a listed count of something routine is suspect at this many times its limit. */
+#define FAR_OVER 100
 #define BER_SCALE 1e18
 
 /* Any of these may be all that a source shows, and the largest is the nearest to the wire. */
@@ -80,7 +82,11 @@ passes_share(const struct diagnosis_engine *engine, const struct rule *rule,
 	if (traffic < 0) {
 		if (rule->loses_packets && amount >= MANY_PACKETS)
 			finding->level = LOG_ERR;
-		return rule->of != OF_RX_BITS && !(listed && rule->routine);
+		if (!listed || !rule->routine)
+			return rule->of != OF_RX_BITS;
+		finding->confidence = CONFIDENCE_POSSIBLE;
+		return rule->test == RISES &&
+		       amount >= FAR_OVER * engine_limit(engine, rule->limit);
 	}
 	if (!listed && span_ns != 0)
 		amount = amount * NS_PER_SEC / (double)MAX(span_ns, NS_PER_SEC);
@@ -92,7 +98,8 @@ passes_share(const struct diagnosis_engine *engine, const struct rule *rule,
 		finding->level = LOG_ERR;
 	if (listed && rule->of != OF_RX_BITS)
 		finding->show[3] = busiest(engine, rule->of, true)->name.signal;
-	return amount >= traffic * engine_limit(engine, rule->share);
+	/* Once a fault is over, the usual trickle must not keep it alive until the window clears. */
+	return MIN(amount, recent) >= traffic * engine_limit(engine, rule->share);
 }
 
 static bool

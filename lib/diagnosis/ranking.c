@@ -137,6 +137,15 @@ explains(const struct chain *chain, const struct episode *cause, const struct ep
 	       to->last_ns <= capped_sum(from->last_ns, chain->within_s * NS_PER_SEC);
 }
 
+/* Of two episodes of one cause, the later is nearer to the effect. */
+static bool
+is_better_cause(const struct diagnosis *cause, const struct diagnosis *other)
+{
+	if (cause->cause == other->cause)
+		return cause->since_ns > other->since_ns;
+	return diagnosis_compare(cause, other) < 0;
+}
+
 static void
 adopt_effects(struct diagnosis_engine *engine, const struct chain *chain, struct episode *cause)
 {
@@ -145,7 +154,7 @@ adopt_effects(struct diagnosis_engine *engine, const struct chain *chain, struct
 
 		if (explains(chain, cause, effect) &&
 		    (effect->parent == NULL ||
-		     diagnosis_compare(&cause->diagnosis, &effect->parent->diagnosis) < 0))
+		     is_better_cause(&cause->diagnosis, &effect->parent->diagnosis)))
 			effect->parent = cause;
 	}
 }
@@ -180,6 +189,20 @@ link_episodes(struct diagnosis_engine *engine)
 			drop_if_settled(engine, engine->episodes[i]);
 }
 
+/* Its effects may keep an old episode going, but no cause is active twice. */
+static bool
+has_returned(const struct diagnosis_engine *engine, const struct diagnosis *old)
+{
+	for (unsigned int i = 0; i < engine->episode_count; i++) {
+		const struct episode *each = engine->episodes[i];
+
+		if (each->parent == NULL && each->diagnosis.cause == old->cause &&
+		    each->diagnosis.last_ns > old->last_ns)
+			return true;
+	}
+	return false;
+}
+
 static void
 announce(const struct diagnosis_engine *engine, struct episode *episode)
 {
@@ -189,7 +212,8 @@ announce(const struct diagnosis_engine *engine, struct episode *episode)
 	if (episode->parent != NULL && !episode->announced)
 		return;
 	episode->until_ns = compose(engine, episode, &diagnosis);
-	active = engine->now_ns < episode->until_ns && episode->parent == NULL;
+	active = engine->now_ns < episode->until_ns && episode->parent == NULL &&
+		 !has_returned(engine, &episode->diagnosis);
 	if (episode->parent != NULL)
 		diagnosis.explained_by = root_of(episode)->diagnosis.cause;
 	/* Late evidence may begin and end a diagnosis at once. */

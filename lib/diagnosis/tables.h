@@ -66,7 +66,7 @@ struct rule {
 	uint8_t of;
 	uint16_t against;
 	int16_t value;
-	bool routine; /* some is normal, so a listing that shows no traffic proves nothing */
+	bool routine; /* some is normal, so a listing that shows no traffic proves little */
 	bool loses_packets; /* it is an error from LIMIT_SERIOUS_SHARE of the traffic on */
 	const struct condition *when;
 	uint16_t show[3]; /* other signals that belong in the evidence */

@@ -96,6 +96,20 @@ an_effect_that_outlasts_its_cause_stands_alone(void **state UTIL_UNUSED)
 }
 
 static void
+a_cause_that_returns_takes_the_new_effects(void **state UTIL_UNUSED)
+{
+	struct port *port = port_open(1, NULL);
+
+	port_inject(port, fault_named("bad_cable"), 0, 2);
+	port_inject(port, fault_named("bad_cable"), 42, 2);
+	port_inject(port, fault_named("dead_peer"), 44, 1);
+	port_run(port, 50);
+	assert_string_equal(active_causes(port->engine), "link_errors");
+	assert_int_equal(port->began, 2);
+	port_close(port);
+}
+
+static void
 warm_and_noisy(struct port *port, unsigned int age UTIL_UNUSED)
 {
 	port_set(port, "module_temperature", 71000);
@@ -232,6 +246,7 @@ main(void)
 		TEST(a_bad_cable_is_blamed_and_not_the_peer),
 		TEST(an_effect_that_was_seen_first_gives_way),
 		TEST(an_effect_that_outlasts_its_cause_stands_alone),
+		TEST(a_cause_that_returns_takes_the_new_effects),
 		TEST(a_standing_warning_takes_no_blame_for_a_fault),
 		TEST(a_later_fault_explains_nothing_before_it),
 		TEST(a_journal_of_version_1_is_judged_by_its_rises),

@@ -84,6 +84,14 @@ is_injected(const struct port *port, unsigned int cause, bool or_consequence)
 	return false;
 }
 
+static void
+assert_none_twice(const struct diagnosis *list, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < i; j++)
+			assert_int_not_equal(list[i].cause, list[j].cause);
+}
+
 /* The first diagnosis is judged in every second in which there is one. */
 static void
 mixed_faults_are_found(void **state UTIL_UNUSED)
@@ -107,6 +115,7 @@ mixed_faults_are_found(void **state UTIL_UNUSED)
 
 			port_run(port, 1);
 			count = diagnosis_active(port->engine, list, UTIL_DIM(list));
+			assert_none_twice(list, count);
 			judged += count > 0;
 			right += count > 0 && is_injected(port, list[0].cause, false);
 			for (size_t i = 0; i < count; i++)

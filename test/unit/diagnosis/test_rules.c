@@ -165,6 +165,7 @@ listings_are_judged_by_ratios(void **state UTIL_UNUSED)
 		 ""},
 		{"rx_packets_phy=9e8 rx_crc_errors_phy=900000", "link_errors"},
 		{"rx_out_of_buffer=35", "rx_ring_full"},
+		{"out_of_sequence=91234", "congestion"},
 		{"rx_phy_packets=1e9 rx_missed_errors=2e7 rx_phy_discard_packets=4e8",
 		 "rx_port_buffer_full rx_ring_full"},
 		{"RX-packets=1e6 RX-missed=9e5 RX-nombuf=4e7", "rx_no_mbuf"},
