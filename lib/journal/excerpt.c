@@ -200,16 +200,19 @@ journal_excerpt_end(struct journal_excerpt *excerpt, const struct journal *journ
 	struct record gap = {
 		.seq = journal->seq + 1,
 		.kind = RECORD_GAP,
-		.flags = RECORD_APPROXIMATE | (journal->info.model != 0 ? RECORD_MODEL : 0),
+		.flags = RECORD_APPROXIMATE,
 		.gap = {.cause = RECORD_GAP_INCIDENT, .dropped = excerpt->dropped},
 	};
 	char *buffer = malloc(BUFFER_SIZE);
 	struct journal_status status;
+	struct journal_info info;
 	int ret = 0;
 
 	if (buffer == NULL)
 		return -ENOMEM;
 	journal_get_status(journal, &status);
+	journal_get_info(journal, &info);
+	gap.flags |= info.model != 0 ? RECORD_MODEL : 0;
 	gap.time_ns = status.alive_ns;
 	gap.monotonic_ns = status.alive_monotonic_ns;
 	if (excerpt->dropped != 0 || excerpt->cut)

@@ -112,12 +112,13 @@ on_sigbus(int number, siginfo_t *info, void *context)
 		pass_on(&original, number, info, context);
 		return;
 	}
-	info->si_errno = passed_on;
+	if (displaced.sa_handler != original.sa_handler)
+		info->si_errno = passed_on;
 	pass_on(&displaced, number, info, context);
 }
 
-/* Returns whether the action was another's, and has been replaced. The caller holds the lock. */
-static bool
+/* The caller holds the lock. */
+static void
 install(void)
 {
 	struct sigaction ours = {.sa_sigaction = on_sigbus,
@@ -125,9 +126,9 @@ install(void)
 	struct sigaction current;
 
 	if (sigaction(SIGBUS, NULL, &current) != 0 || current.sa_sigaction == on_sigbus)
-		return false;
+		return;
 	displaced = current;
-	return sigaction(SIGBUS, &ours, NULL) == 0;
+	sigaction(SIGBUS, &ours, NULL);
 }
 
 /* While EAL maps a huge page, it has a handler of this shape, and then puts ours back itself. */
@@ -183,17 +184,19 @@ detach_in_child(void)
 static void
 add_user(void)
 {
-	static bool forks_handled;
+	static bool first = true;
 	sigset_t blocked;
 
 	if (pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 && sigismember(&blocked, SIGBUS))
 		journal_sigbus_blocked = true;
 	journal_prepare_thread();
 	pthread_mutex_lock(&install_lock);
-	if (!forks_handled)
-		forks_handled = pthread_atfork(NULL, NULL, detach_in_child) == 0;
-	if (install() && users == 0)
+	install();
+	if (first) {
 		original = displaced;
+		pthread_atfork(NULL, NULL, detach_in_child);
+		first = false;
+	}
 	users++;
 	pthread_mutex_unlock(&install_lock);
 }

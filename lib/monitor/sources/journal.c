@@ -33,8 +33,7 @@ look_after(struct source *source, uint64_t now)
 
 	if (ret > 0)
 		ret = replace_file(source->monitor, &error);
-	if (source->active)
-		source_status(source, ret < 0 ? error.text : NULL);
+	source_status(source, ret < 0 ? error.text : NULL);
 	if (monitor_is_running(source->monitor))
 		journal_set_clock(journal, &clock);
 	/* On the whole second, so that all devices share one wake-up. */

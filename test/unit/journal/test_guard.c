@@ -257,11 +257,12 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		/* First, so that its children have never had a journal. */
+		JOURNAL_TEST(every_other_sigbus_is_passed_on),
 		JOURNAL_TEST(records_reach_a_file_again_after_each_truncation),
 		JOURNAL_TEST(a_removed_or_renamed_file_is_made_again_whole),
 		JOURNAL_TEST(reports_that_went_with_the_file_block_no_later_one),
 		JOURNAL_TEST(a_full_disk_moves_it_to_memory_until_there_is_room),
-		JOURNAL_TEST(every_other_sigbus_is_passed_on),
 		JOURNAL_TEST(a_forked_child_holds_neither_the_lock_nor_the_mapping),
 	};
 
