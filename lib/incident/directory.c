@@ -200,12 +200,13 @@ make_room(const char *directory)
 	int victim;
 
 	/* A draft that nobody is writing was left by a crash. */
-	for (int i = 0; i < count; i++)
+	for (int i = 0; list != NULL && i < count; i++)
 		if (list[i].state == JOURNAL_CRASHED)
 			unlink(list[i].path);
 	free(list);
 	count = incident_list(directory, &list, &ignored);
-	while (!has_room(list, count) && (victim = most_dispensable(list, count)) >= 0) {
+	while (list != NULL && !has_room(list, count) &&
+	       (victim = most_dispensable(list, count)) >= 0) {
 		unlink(list[victim].path);
 		memmove(&list[victim], &list[victim + 1],
 			(size_t)(--count - victim) * sizeof(*list));

@@ -154,7 +154,8 @@ record_level(const struct record *record)
 	case RECORD_READING:
 		return LOG_DEBUG;
 	case RECORD_DIAGNOSIS:
-		return record->diagnosis.active ? MIN(record->diagnosis.level, LOG_DEBUG) : LOG_NOTICE;
+		return record->diagnosis.active ? MIN(record->diagnosis.level, LOG_DEBUG)
+						: LOG_NOTICE;
 	case RECORD_NOTICE:
 		return MIN(record->notice.level, LOG_DEBUG);
 	default:
