@@ -98,7 +98,8 @@ passes_share(const struct diagnosis_engine *engine, const struct rule *rule,
 		finding->level = LOG_ERR;
 	if (listed && rule->of != OF_RX_BITS)
 		finding->show[3] = busiest(engine, rule->of, true)->name.signal;
-	/* Once a fault is over, the usual trickle must not keep it alive until the window clears. */
+	/* Once a fault is over, the usual trickle must not keep it alive until the window clears.
+	 */
 	return MIN(amount, recent) >= traffic * engine_limit(engine, rule->share);
 }
 

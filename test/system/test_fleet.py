@@ -6,6 +6,7 @@ import contextlib
 import http.server
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -170,3 +171,10 @@ def test_one_failing_cable_is_one_notification(tool, start, pager):
     (alert,) = page["alerts"]
     assert alert["annotations"]["summary"] == f"{CULPRIT} {device}: link_errors"
     assert alert["annotations"]["runbook_url"].endswith("/diagnoses.md#link_errors")
+
+
+def test_the_image_builds_with_what_the_package_does():
+    control = (FLEET.parent / "devtools/debian/control").read_text().split("Standards-Version")[0]
+    needed = set(re.findall(r"lib[\w.-]+-dev", control)) - {"libdpdk-dev"}
+    assert len(needed) > 5
+    assert needed <= set((FLEET / "Containerfile").read_text().split())

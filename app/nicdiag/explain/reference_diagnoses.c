@@ -165,8 +165,9 @@ print_settings(void)
 		       diagnosis_stage_meaning(stage));
 	puts("\n## Thresholds\n\nTo change some, write lines of `NAME VALUE` in a file, and give "
 	     "it as "
-	     "the device argument\n`thresholds=FILE`. A `#` starts a comment. A share is a "
-	     "fraction: 0.01 is 1%.\nNone has been tuned on hardware.\n\n"
+	     "the device argument\n`thresholds=FILE`, or to the daemon as `--thresholds FILE`.\nA "
+	     "`#` starts a comment. A share is a "
+	     "fraction: 0.01 is 1%. None has been tuned on hardware.\n\n"
 	     "| Name | Default | Meaning | Source |\n|---|---|---|---|");
 	for (const struct threshold *row = diagnosis_threshold_table + 1;
 	     row < diagnosis_threshold_table + LIMIT_COUNT; row++)
