@@ -11,7 +11,7 @@
 #include "core.h"
 
 #define MESSAGE_FIFO_ITEMS (4 * POST_MESSAGE_BATCH)
-#define RECORD_FIFO_ITEMS 1024
+#define RECORD_FIFO_ITEMS 512
 /* The event thread runs twenty times a second, unless the process is stopped or starved. */
 #define SILENCE_NS (3 * NS_PER_SEC)
 

@@ -298,6 +298,9 @@ sources_open(struct monitor *monitor, enum source_set set)
 			continue;
 		open_source(monitor->sources[i]);
 		monitor->source_tasks[i].woken = true;
+		/* Each first reading is a record, and during the probe nobody else takes them. */
+		while (!post_has_room(monitor, POST_RECORDS) && poll_step(monitor))
+			;
 	}
 	counters_fix_xstats(monitor);
 }

@@ -83,7 +83,7 @@ struct source {
 	const struct source_ops *ops;
 	struct monitor *monitor;
 	const struct monitor_device *device;
-	bool active; /* between a successful open() and close() */
+	atomic_bool active; /* between a successful open() and close() */
 	uint64_t due; /* of the command step; open() may put off the first */
 	/* Private. */
 	atomic_bool woken;

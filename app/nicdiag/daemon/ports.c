@@ -51,7 +51,7 @@ open_monitor(struct daemon *daemon, struct daemon_port *port, struct util_error 
 	config.rdma_port = port->device.port;
 	/* A user context can turn on the vport's loopback, and the tracer is the kernel's. */
 	config.no_context = true;
-	config.trace = model ? MONITOR_TRACE_AUTO : MONITOR_TRACE_OFF;
+	config.trace = MONITOR_TRACE_OFF;
 	config.removal_is_routine = !model && !is_physical(&port->device);
 	config.opens_while_hung = true;
 	ret = monitor_open(&config, &callbacks, NULL, &port->monitor, error);

@@ -32,6 +32,16 @@ what_is_pending_is_delivered(void **state UTIL_UNUSED)
 }
 
 static void
+a_message_that_never_ends_is_delivered_before_any_close(void **state UTIL_UNUSED)
+{
+	struct monitor *monitor = open_model("interval_ms=3600000", "");
+
+	run_line(monitor, "trace 1 incomplete");
+	WAIT_FOR(monitor, count(monitor, "fw_trace_incomplete") == 1);
+	destroy(monitor);
+}
+
+static void
 the_last_messages_are_not_decoded_against_old_strings(void **state UTIL_UNUSED)
 {
 	struct monitor *monitor = open_model("interval_ms=3600000", "");
@@ -97,6 +107,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_tracer_is_stopped_before_its_buffer_goes),
 		cmocka_unit_test(what_is_pending_is_delivered),
+		cmocka_unit_test(a_message_that_never_ends_is_delivered_before_any_close),
 		cmocka_unit_test(the_last_messages_are_not_decoded_against_old_strings),
 		cmocka_unit_test(a_tracer_that_was_taken_is_not_touched),
 		cmocka_unit_test(the_mask_and_level_are_restored),
