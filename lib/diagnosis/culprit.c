@@ -253,6 +253,7 @@ struct failure {
 	uint64_t begin_ns; /* 0 if the complaints have no wall time */
 	uint64_t end_ns;
 	uint32_t complainers;
+	uint32_t unanswered; /* those whose retries ran out */
 	uint32_t voters; /* those that named a peer */
 	uint32_t most_accusers; /* that any one host has */
 	struct culprit_entry
@@ -349,7 +350,7 @@ is_during(const struct failure *failure, uint64_t time_ns)
 static void
 count_votes(struct culprit_case *inquiry, struct failure *failure)
 {
-	uint32_t last_voter = CULPRIT_NOBODY;
+	uint32_t last_voter = CULPRIT_NOBODY, last_unanswered = CULPRIT_NOBODY;
 
 	qsort(inquiry->complaints, inquiry->complaint_count, sizeof(*inquiry->complaints), by_host);
 	for (size_t i = 0; i < inquiry->complaint_count; i++) {
@@ -360,6 +361,10 @@ count_votes(struct culprit_case *inquiry, struct failure *failure)
 			continue;
 		host->bystander |= accuses(complaint) || complaint->error == FAULT_CAUSE_FLUSHED;
 		host->complained |= accuses(complaint);
+		if (complaint->error == FAULT_CAUSE_RETRY_EXCEEDED) {
+			failure->unanswered += last_unanswered != complaint->host;
+			last_unanswered = complaint->host;
+		}
 		if (!accuses(complaint) || complaint->peer == CULPRIT_NOBODY ||
 		    complaint->peer == complaint->host)
 			continue;
@@ -564,6 +569,8 @@ is_echo(const struct culprit_case *inquiry, const struct failure *failure,
 {
 	const struct diagnosis *diagnosis = &entry->diagnosis;
 
+	if (inquiry->culprit == CULPRIT_NOBODY && diagnosis->cause != CAUSE_PEER_UNREACHABLE && diagnosis->suspect == 0)
+		return false;
 	return blames_peer(diagnosis) && inquiry->hosts[entry->host].complained &&
 	       (diagnosis->clock != DIAGNOSIS_CLOCK_WALL ||
 		is_during(failure, diagnosis->since_ns) || is_during(failure, diagnosis->last_ns));
@@ -672,8 +679,8 @@ find_culprit(struct culprit_case *inquiry)
 	count_votes(inquiry, &failure);
 	find_leaders(inquiry, &failure);
 	suspect = choose_suspect(inquiry, &failure);
-	/* One host's complaint does not outweigh another's fault that may be unrelated to it. */
-	if (suspect.host == CULPRIT_NOBODY && failure.complainers < 2)
+	/* Without a suspect, only hosts that got no answer need have anything in common. */
+	if (suspect.host == CULPRIT_NOBODY && failure.unanswered < 2)
 		return false;
 	inquiry->culprit = suspect.host;
 	lead = suspect.fault ?: failure.shared_fault ?: choose_echo(inquiry, &failure);

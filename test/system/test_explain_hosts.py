@@ -31,6 +31,8 @@ LABELS = {
     "syslog": lambda i, line: f"Mar  4 10:00:01 n{i} kernel: {line}",
     "journalctl -o json": lambda i, line: json.dumps(
         {"_HOSTNAME": f"n{i}", "__REALTIME_TIMESTAMP": str(MICROSECONDS), "MESSAGE": line}),
+    "journalctl -o json-pretty": lambda i, line: json.dumps(
+        {"MESSAGE": line, "_HOSTNAME": f"n{i}"}, indent="\t", separators=(",", " : ")),
     "srun": lambda i, line: f"{i:4}: {line}",
     "mpirun": lambda i, line: f"[1,{i}]<stderr>:{line}",
 }
@@ -73,6 +75,13 @@ def test_two_hosts_counters_are_no_rise(tool, first, second):
 def test_a_line_keeps_its_time_and_host(tool, line, expected):
     (record,) = answer(tool, line)["records"]
     assert {key: record.get(key) for key in expected} == expected
+
+
+def test_unconnected_errors_stay_with_their_hosts(tool):
+    text = "".join(f"n{i}: {line}\n" for pair in zip(dump("88 13", 0), dump("68 02", 1))
+                   for i, line in enumerate(pair))
+    assert [(each["cause"], each["host"]) for each in answer(tool, text)["diagnoses"][:2]] == [
+        ("bad_memory_access", "n0"), ("bad_request", "n1")]
 
 
 def test_utf16_is_converted_and_utf8_left_whole(tool):

@@ -15,6 +15,7 @@
 #define MARGIN 64 /* readers may look this far outside the text */
 #define TEXT_SIZE (RAW_SIZE + LOOK_BEHIND + LOOK_AHEAD)
 #define MAX_LINES (2 * READ_SIZE) /* more than the window ever holds */
+#define MAX_OBJECT_LENGTH (8U << 10) /* of JSON that is printed over several lines */
 #define NEARLY_FULL 15
 #define MAX_ESCAPE_LENGTH 32
 #define SAME_START 3 /* lines that share this many first characters are of one log */
@@ -242,6 +243,38 @@ find_wrap_width(const char *raw, const char *end)
 	return 0;
 }
 
+/* The end of the line of JSON at @in, or of the last line of an object that has several; or NULL. */
+static const char *
+json_end(const char *in, const char *end)
+{
+	size_t indent = *in == ' ' ? strspn(in, " ") : 0;
+	const char *line;
+
+	if (in[indent] != '{')
+		return NULL;
+	line = in + strcspn(in, "\r\n");
+	if (line > in + indent + 1)
+		return line;
+	end = MIN(end, in + MAX_OBJECT_LENGTH);
+	while (++line < end && !(strspn(line, " ") == indent && line[indent] == '}'))
+		line += strcspn(line, "\r\n");
+	return line < end ? line + strcspn(line, "\r\n") : NULL;
+}
+
+/* Leaves for the next read an object whose last lines are still to come. */
+static const char *
+before_open_object(const char *raw, const char *end)
+{
+	size_t length = MIN((size_t)(end - raw), MAX_OBJECT_LENGTH);
+	const char *brace = memrchr(end - length, '{', length);
+
+	if (brace == NULL || (brace[1] != '\n' && brace[1] != '\r') || memchr(brace, '}', end - brace) != NULL)
+		return end;
+	while (brace > raw && brace[-1] == ' ')
+		brace--;
+	return brace == raw || brace[-1] == '\n' ? brace : end;
+}
+
 /* The raw bytes end with a line end at @end. */
 static void
 clean_lines(struct input *input, const char *in, const char *end)
@@ -253,7 +286,7 @@ clean_lines(struct input *input, const char *in, const char *end)
 
 	while (in < end) {
 		struct prefix *prefix = input_prefix(input, input->lines + 1);
-		const char *piece = in;
+		const char *piece = in, *object_end;
 		bool full;
 
 		if (*in == '\n' && joined == 0) {
@@ -265,11 +298,11 @@ clean_lines(struct input *input, const char *in, const char *end)
 		}
 		if (joined == 0)
 			*prefix = (struct prefix){0};
-		if (joined == 0 && *in == '{' &&
-		    unwrap_json(input->reader.hosts, in, strcspn(in, "\r\n"), input->unwrapped,
-				prefix)) {
+		object_end = joined == 0 ? json_end(in, end) : NULL;
+		if (object_end != NULL && unwrap_json(input->reader.hosts, in, object_end - in, input->unwrapped, prefix)) {
 			clean_line(input->unwrapped, &out);
-			in += strcspn(in, "\r\n");
+			for (; in < object_end; in++)
+				joined += *in == '\n';
 		} else {
 			in = clean_line(in, &out);
 		}
@@ -381,6 +414,7 @@ input_advance(struct input *input, size_t done)
 	while (end > first_fresh && end[-1] != '\n' && end[-1] != '\r')
 		end--;
 	if (end > first_fresh) {
+		end = input->ended ? end : before_open_object(input->raw, end);
 		if (input->lines == 0)
 			input->wrap_width = find_wrap_width(input->raw, end);
 		clean_lines(input, input->raw, end);
