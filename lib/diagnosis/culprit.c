@@ -1,21 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+/* Which of many hosts is behind a failure. */
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <syslog.h>
 
-#include "culprit.h"
+#include "culprit_private.h"
 #include "symptoms.h"
 
-/* Hosts' clocks differ by a second or so, and syslog's stamps are whole seconds. */
-#define CLOCK_ERROR (3 * NS_PER_SEC)
-/* Retries last 30 s with NCCL's default timeout, and 120 s with a usual larger one. */
-#define RETRY_TIME (180 * NS_PER_SEC)
 /* The kernel may notice a failed card this much later than the peers do. */
 #define NOTICE_TIME (60 * NS_PER_SEC)
 /* Complaints that are further apart are of different failures. */
 #define FAILURE_GAP (300 * NS_PER_SEC)
-#define LONG_AGO (3600 * NS_PER_SEC)
 /* When this many hosts have a fault at once, they have something in common. */
 #define SHARED_FAULT_HOSTS 3
 
@@ -30,223 +27,6 @@ enum {
 	POINTS_FAULT_UNTIMED = 1,
 	POINTS_NEEDED = 5,
 };
-
-static bool
-names_differ(const char *a, const char *b, size_t length)
-{
-	return *a != '\0' && *b != '\0' && strncmp(a, b, length) != 0;
-}
-
-static bool
-may_be_same_port(const struct diagnosis_subject *a, const struct diagnosis_subject *b)
-{
-	return !names_differ(a->device, b->device, sizeof(a->device)) &&
-	       !names_differ(a->netdev, b->netdev, sizeof(a->netdev)) &&
-	       !names_differ(a->pci, b->pci, sizeof(a->pci));
-}
-
-/* The functions of a card share its slot and its firmware. */
-static bool
-may_be_same_card(const struct diagnosis_subject *a, const struct diagnosis_subject *b)
-{
-	if (a->pci[0] != '\0' && b->pci[0] != '\0')
-		return !names_differ(a->pci, b->pci, strlen("0000:00:00"));
-	return may_be_same_port(a, b);
-}
-
-/* Without a clock in common there is only the order of the text. */
-static bool
-may_follow(const struct diagnosis *cause, const struct diagnosis *effect)
-{
-	if (cause->clock != effect->clock || cause->clock == DIAGNOSIS_CLOCK_NONE)
-		return cause->position <= effect->position;
-	return cause->since_ns <= effect->since_ns + CLOCK_ERROR &&
-	       effect->since_ns <= cause->last_ns + RETRY_TIME;
-}
-
-static bool
-is_sequel(const struct diagnosis *diagnosis)
-{
-	return diagnosis->suspect != 0 && diagnosis->detail < SYMPTOM_COUNT &&
-	       diagnosis_symptoms[diagnosis->detail].sequel;
-}
-
-static bool
-is_alternative_to(const struct culprit_entry *entry, const struct culprit_entry *first)
-{
-	const struct diagnosis *other = &entry->diagnosis;
-
-	return other->suspect > 1 && other->detail < SYMPTOM_COUNT && entry->host == first->host &&
-	       diagnosis_symptoms[other->detail].suspects[0].cause == first->diagnosis.cause &&
-	       may_be_same_port(&other->subject, &first->diagnosis.subject) &&
-	       may_follow(&first->diagnosis, other);
-}
-
-static void
-add_effect(struct diagnosis *diagnosis, unsigned int cause)
-{
-	for (size_t i = 0; i < DIAGNOSIS_MAX_EFFECTS && cause != diagnosis->cause; i++) {
-		if (diagnosis->effects[i].cause == CAUSE_NONE ||
-		    diagnosis->effects[i].cause == cause) {
-			diagnosis->effects[i].cause = cause;
-			return;
-		}
-	}
-}
-
-static bool
-is_of_card(const struct diagnosis *diagnosis)
-{
-	return (diagnosis->where == WHERE_NIC && diagnosis->cause != CAUSE_TX_STUCK) ||
-	       diagnosis->cause == CAUSE_PCIE_ERRORS || diagnosis->cause == CAUSE_PCIE_DEGRADED ||
-	       diagnosis->cause == CAUSE_SLOT_POWER;
-}
-
-static bool
-may_share_device(const struct diagnosis *cause, const struct diagnosis *other)
-{
-	return (is_of_card(cause) ? may_be_same_card : may_be_same_port)(&cause->subject,
-									 &other->subject);
-}
-
-static bool
-explains(const struct diagnosis *cause, const struct diagnosis *effect)
-{
-	if (cause->suspect > 1 || is_sequel(cause) ||
-	    (cause->level > LOG_ERR && cause->cause != CAUSE_LINK_DOWN) ||
-	    !may_share_device(cause, effect))
-		return false;
-	/* Standard output and standard error may have been mixed in any order. */
-	if (is_sequel(effect))
-		return (cause->suspect == 1 || is_of_card(cause)) &&
-		       (may_follow(cause, effect) || may_follow(effect, cause));
-	return cause->confidence != CONFIDENCE_POSSIBLE && effect->suspect <= 1 &&
-	       cause->cause != effect->cause && may_follow(cause, effect) &&
-	       diagnosis_cause_explains(cause->cause, effect->cause);
-}
-
-static bool
-are_other_ports(const struct culprit_entry *a, const struct culprit_entry *b)
-{
-	return a->port != 0 && b->port != 0 && a->port != b->port;
-}
-
-static bool
-repeats(const struct diagnosis *better, const struct diagnosis *other)
-{
-	/* An error that is only possible may be that of the bridge above the card. */
-	bool of_bridge = better->cause == CAUSE_PCIE_ERRORS &&
-			 (better->confidence == CONFIDENCE_POSSIBLE) !=
-				 (other->confidence == CONFIDENCE_POSSIBLE);
-
-	return better->cause == other->cause && (of_bridge || may_share_device(better, other)) &&
-	       (may_follow(better, other) || may_follow(other, better));
-}
-
-/* Closes the gaps left by entries whose cause was cleared. */
-static size_t
-compact(struct culprit_entry *entries, size_t count)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < count; i++)
-		if (entries[i].diagnosis.cause != CAUSE_NONE)
-			entries[kept++] = entries[i];
-	return kept;
-}
-
-/* A message that names no device borrows it from another about the same failure. */
-static void
-absorb(struct diagnosis *keeper, struct diagnosis *other)
-{
-	const struct diagnosis_subject *subject = &keeper->subject;
-
-	if (subject->device[0] == '\0' && subject->netdev[0] == '\0' && subject->pci[0] == '\0' &&
-	    (is_sequel(other) || other->cause == keeper->cause) && keeper->suspect != 0)
-		keeper->subject = other->subject;
-	if (keeper->cause == CAUSE_PCIE_ERRORS && other->cause == keeper->cause &&
-	    keeper->confidence == CONFIDENCE_POSSIBLE) {
-		keeper->subject = other->subject;
-		keeper->confidence = other->confidence;
-	}
-	if (!is_sequel(other) && other->suspect <= 1)
-		add_effect(keeper, other->cause);
-	if (other->suspect <= 1)
-		keeper->level = MIN(keeper->level, other->level);
-	other->cause = CAUSE_NONE;
-}
-
-size_t
-culprit_fold(struct culprit_entry *entries, size_t count)
-{
-	struct culprit_entry *end = entries + count;
-
-	qsort(entries, count, sizeof(*entries), diagnosis_compare);
-	for (struct culprit_entry *effect = entries; effect < end; effect++) {
-		for (struct culprit_entry *cause = entries; cause < end; cause++) {
-			if (cause->diagnosis.cause == CAUSE_NONE ||
-			    effect->diagnosis.cause == CAUSE_NONE ||
-			    are_other_ports(cause, effect) ||
-			    !explains(&cause->diagnosis, &effect->diagnosis))
-				continue;
-			for (struct culprit_entry *other = entries; other < end; other++)
-				if (is_alternative_to(other, effect))
-					other->diagnosis.cause = CAUSE_NONE;
-			absorb(&cause->diagnosis, &effect->diagnosis);
-		}
-	}
-	for (struct culprit_entry *better = entries; better < end; better++)
-		for (struct culprit_entry *other = better + 1; other < end; other++)
-			if (better->diagnosis.cause != CAUSE_NONE &&
-			    !are_other_ports(better, other) &&
-			    repeats(&better->diagnosis, &other->diagnosis))
-				absorb(&better->diagnosis, &other->diagnosis);
-	count = compact(entries, count);
-	qsort(entries, count, sizeof(*entries), diagnosis_compare);
-	return count;
-}
-
-static int
-distinct_first(const void *a, const void *b)
-{
-	const struct culprit_entry *x = a, *y = b;
-
-	return x->diagnosis.level - y->diagnosis.level ?: x->ranks_later - y->ranks_later ?: diagnosis_compare(a, b);
-}
-
-/*
- * Neither one cause on many devices nor a fault of long ago may push the other causes down. The
- * alternatives to a cause come only once.
- */
-static void
-rank_distinct(struct culprit_case *inquiry)
-{
-	uint64_t newest_ns[LOG_DEBUG + 1] = {0};
-	bool seen[CAUSE_COUNT] = {false};
-
-	for (size_t i = 0; i < inquiry->entry_count; i++) {
-		const struct diagnosis *diagnosis = &inquiry->entries[i].diagnosis;
-		uint64_t *newest = &newest_ns[MIN(diagnosis->level, LOG_DEBUG)];
-
-		if (diagnosis->clock == DIAGNOSIS_CLOCK_WALL)
-			*newest = MAX(*newest, diagnosis->since_ns);
-	}
-
-	for (size_t i = 0; i < inquiry->entry_count; i++) {
-		struct culprit_entry *entry = &inquiry->entries[i];
-		struct diagnosis *diagnosis = &entry->diagnosis;
-
-		entry->ranks_later = seen[diagnosis->cause] ||
-				     (diagnosis->clock == DIAGNOSIS_CLOCK_WALL &&
-				      diagnosis->last_ns + LONG_AGO <
-					      newest_ns[MIN(diagnosis->level, LOG_DEBUG)]);
-		if (seen[diagnosis->cause] && diagnosis->suspect > 1)
-			diagnosis->cause = CAUSE_NONE;
-		seen[diagnosis->cause] |= !entry->ranks_later;
-	}
-	inquiry->entry_count = compact(inquiry->entries, inquiry->entry_count);
-	qsort(inquiry->entries, inquiry->entry_count, sizeof(*inquiry->entries), distinct_first);
-}
 
 /* The failure that is being explained. */
 struct failure {
@@ -436,9 +216,10 @@ static int
 fault_points(const struct failure *failure, const struct culprit_host *host,
 	     const struct diagnosis *fault)
 {
-	bool other_card = host->accused_device != NULL &&
-			  !(fault->where == WHERE_LINK ? may_be_same_port : may_be_same_card)(
-				  host->accused_device, &fault->subject);
+	bool other_card =
+		host->accused_device != NULL &&
+		!(fault->where == WHERE_LINK ? culprit_may_be_same_port : culprit_may_be_same_card)(
+			host->accused_device, &fault->subject);
 
 	if (blames_peer(fault) || fault->suspect > 1 || other_card ||
 	    (fault->level > LOG_ERR && !cuts_off(fault)))
@@ -569,7 +350,8 @@ is_echo(const struct culprit_case *inquiry, const struct failure *failure,
 {
 	const struct diagnosis *diagnosis = &entry->diagnosis;
 
-	if (inquiry->culprit == CULPRIT_NOBODY && diagnosis->cause != CAUSE_PEER_UNREACHABLE && diagnosis->suspect == 0)
+	if (inquiry->culprit == CULPRIT_NOBODY && diagnosis->cause != CAUSE_PEER_UNREACHABLE &&
+	    diagnosis->suspect == 0)
 		return false;
 	return blames_peer(diagnosis) && inquiry->hosts[entry->host].complained &&
 	       (diagnosis->clock != DIAGNOSIS_CLOCK_WALL ||
@@ -627,7 +409,7 @@ arrange(struct culprit_case *inquiry, const struct failure *failure, struct culp
 		struct culprit_entry *entry = &inquiry->entries[i];
 
 		if (entry == lead ||
-		    (is_alternative_to(entry, lead) && lead->diagnosis.where != WHERE_PEER))
+		    (culprit_is_alternative_to(entry, lead) && lead->diagnosis.where != WHERE_PEER))
 			continue;
 		entry->unrelated = true;
 		entry->diagnosis.confidence = CONFIDENCE_POSSIBLE;
@@ -637,10 +419,10 @@ arrange(struct culprit_case *inquiry, const struct failure *failure, struct culp
 		      fault_points(failure, &inquiry->hosts[entry->host], &entry->diagnosis) > 0))
 			continue;
 		if (entry->diagnosis.suspect <= 1)
-			add_effect(&lead->diagnosis, entry->diagnosis.cause);
+			culprit_add_effect(&lead->diagnosis, entry->diagnosis.cause);
 		entry->diagnosis.cause = CAUSE_NONE;
 	}
-	inquiry->entry_count = compact(inquiry->entries, inquiry->entry_count);
+	inquiry->entry_count = culprit_compact(inquiry->entries, inquiry->entry_count);
 	qsort(inquiry->entries, inquiry->entry_count, sizeof(*inquiry->entries), related_first);
 }
 
@@ -653,7 +435,7 @@ redirect(struct culprit_case *inquiry, struct culprit_entry *echo)
 	for (size_t i = 0; i < inquiry->entry_count; i++) {
 		struct culprit_entry *entry = &inquiry->entries[i];
 
-		if (entry != echo && !is_alternative_to(entry, echo))
+		if (entry != echo && !culprit_is_alternative_to(entry, echo))
 			continue;
 		snprintf(entry->diagnosis.peer, sizeof(entry->diagnosis.peer), "%s",
 			 found ? inquiry->hosts[inquiry->culprit].name : "");
@@ -710,6 +492,6 @@ culprit_find(struct culprit_case *inquiry)
 	inquiry->many_hosts = find_culprit(inquiry);
 	if (!inquiry->many_hosts) {
 		inquiry->culprit = CULPRIT_NOBODY;
-		rank_distinct(inquiry);
+		culprit_rank_distinct(inquiry);
 	}
 }

@@ -7,6 +7,7 @@ sources = files(
         'causes_packets.c',
         'causes_queues.c',
         'culprit.c',
+        'culprit_fold.c',
         'engine.c',
         'episodes.c',
         'faults.c',

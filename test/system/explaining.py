@@ -1,5 +1,4 @@
 # SPDX-License-Identifier: BSD-3-Clause
-
 """Runs explain for the tests, and makes lines for them."""
 
 import json
@@ -12,7 +11,9 @@ KERNEL = "mlx5_core 0000:17:00.0"
 def run(tool, *arguments, text=b""):
     data = text if isinstance(text, bytes) else text.encode()
     return subprocess.run([tool, "explain", *arguments], input=data, capture_output=True,
-                          timeout=120, env={**os.environ, "TZ": "UTC"})
+                          timeout=120, env={
+                              **os.environ, "TZ": "UTC"
+                          })
 
 
 def answer(tool, text=b"", *paths):

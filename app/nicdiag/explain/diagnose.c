@@ -39,10 +39,15 @@ by_engine(const void *a, const void *b)
 {
 	const struct evidence *x = *(void *const *)a, *y = *(void *const *)b;
 
-	return compare_numbers(x->host->number, y->host->number) ?: compare_numbers(x->device, y->device)
-	       ?: compare_numbers(x->clock, y->clock)
-	       ?: (x->clock == DIAGNOSIS_CLOCK_WALL ? compare_numbers(x->first_ns, y->first_ns) : 0)
-	       ?: compare_numbers(x->order, y->order);
+	if (x->host != y->host)
+		return compare_numbers(x->host->number, y->host->number);
+	if (x->device != y->device)
+		return compare_numbers(x->device, y->device);
+	if (x->clock != y->clock)
+		return compare_numbers(x->clock, y->clock);
+	if (x->clock == DIAGNOSIS_CLOCK_WALL && x->first_ns != y->first_ns)
+		return compare_numbers(x->first_ns, y->first_ns);
+	return compare_numbers(x->order, y->order);
 }
 
 static int

@@ -243,7 +243,8 @@ find_wrap_width(const char *raw, const char *end)
 	return 0;
 }
 
-/* The end of the line of JSON at @in, or of the last line of an object that has several; or NULL. */
+/* The end of the line of JSON at @in, or of the last line of an object that has several; or NULL.
+ */
 static const char *
 json_end(const char *in, const char *end)
 {
@@ -268,7 +269,8 @@ before_open_object(const char *raw, const char *end)
 	size_t length = MIN((size_t)(end - raw), MAX_OBJECT_LENGTH);
 	const char *brace = memrchr(end - length, '{', length);
 
-	if (brace == NULL || (brace[1] != '\n' && brace[1] != '\r') || memchr(brace, '}', end - brace) != NULL)
+	if (brace == NULL || (brace[1] != '\n' && brace[1] != '\r') ||
+	    memchr(brace, '}', end - brace) != NULL)
 		return end;
 	while (brace > raw && brace[-1] == ' ')
 		brace--;
@@ -299,7 +301,8 @@ clean_lines(struct input *input, const char *in, const char *end)
 		if (joined == 0)
 			*prefix = (struct prefix){0};
 		object_end = joined == 0 ? json_end(in, end) : NULL;
-		if (object_end != NULL && unwrap_json(input->reader.hosts, in, object_end - in, input->unwrapped, prefix)) {
+		if (object_end != NULL && unwrap_json(input->reader.hosts, in, object_end - in,
+						      input->unwrapped, prefix)) {
 			clean_line(input->unwrapped, &out);
 			for (; in < object_end; in++)
 				joined += *in == '\n';

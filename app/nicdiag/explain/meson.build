@@ -28,6 +28,7 @@ tool_sources += files(
         'prefix.c',
         'print.c',
         'print_diagnoses.c',
+        'print_listings.c',
         'reference.c',
         'reference_diagnoses.c',
         'rows.c',

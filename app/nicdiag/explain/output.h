@@ -75,7 +75,7 @@ struct answer *answer_new(FILE *out, bool json);
 int answer_print(struct answer *answer);
 void answer_free(struct answer *answer);
 
-/* print.c and print_diagnoses.c */
+/* print.c, print_diagnoses.c and print_listings.c */
 
 #define ITEM_SIZE 1024
 
@@ -88,6 +88,11 @@ struct list {
 void list_add(struct list *list, const char *format, ...) UTIL_PRINTF(2);
 /* An indented label and its text, wrapped on a terminal. Empty text prints nothing. */
 void print_item(FILE *out, const char *label, const char *format, ...) UTIL_PRINTF(3);
+/* The host, the device, the process and the file of a finding. */
+struct list origin_of(const struct answer *answer, const struct finding *finding);
+void print_listing(const struct answer *answer, const struct finding *listing);
+void print_state(const struct answer *answer, const struct finding *state);
+void print_traces(FILE *out, const struct summary *summary);
 void print_diagnoses(const struct answer *answer);
 void print_summary(const struct answer *answer);
 

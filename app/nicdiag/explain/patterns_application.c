@@ -182,7 +182,8 @@ const struct pattern application_patterns[] = {
 	{&open_mpi, OPENS, "from",
 	 "from " TEXT(host, NAME) " to: " TEXT(peer, NAME) " error[\\w\\s]{0,120}?" OPEN_MPI,
 	 is_status, OPEN_MPI_DECIMAL},
-	{&open_mpi, OPENS, "polling", "polling [\\w\\s]{0,100}?" OPEN_MPI, is_status, OPEN_MPI_DECIMAL},
+	{&open_mpi, OPENS, "polling", "polling [\\w\\s]{0,100}?" OPEN_MPI, is_status,
+	 OPEN_MPI_DECIMAL},
 	{&open_mpi, OPENS, "number", OPEN_MPI, is_status, OPEN_MPI_DECIMAL, 1},
 	{&mvapich, OPENS, "completion with",
 	 "completion with error " DEC(wc_status) ", vendor code=" HEX(vendor_syndrome), is_status},
@@ -212,9 +213,9 @@ const struct pattern application_patterns[] = {
 	 STATUS_WORDS(wc_status), .words_before = 1},
 	{&kernel, OPENS, "failed rec",
 	 "failed (?:receive|RECV)" RESPONDER " status " STATUS_WORDS(wc_status)},
-	{&kernel, OPENS, "failed for",
-	 "(?:receiving" RESPONDER "|sending response" REQUESTER "|response" REQUESTER ") failed for "
-	 "(?:idx|ioctx) \\w++ with status " DEC(wc_status), is_status, .words_before = 1},
+	{&kernel, OPENS, "failed for", "(?:receiving" RESPONDER "|sending response" REQUESTER
+	 "|response" REQUESTER ") failed for " "(?:idx|ioctx) \\w++ with status " DEC(wc_status),
+	 is_status, .words_before = 1},
 	{&kernel, OPENS, "failed",
 	 "failed " OPT("cm ") "(?:send" REQUESTER "|recv" RESPONDER ") event \\(status="
 	 DEC(wc_status) LATER(VENDOR), is_status},
@@ -229,27 +230,28 @@ const struct pattern application_patterns[] = {
 	 HEX(vendor_syndrome)},
 
 	/* Any program: a status with its words, or with a vendor syndrome. */
-	{&anyone, OPENS, "status",
-	 STATUS_IS "(?=0x|(?:[1-9]|[12]\\d)\\b)" NUM(wc_status) "[\\s:,()\\[\"'-]{1,6}+" STATUS_WORDS(wc_status)
-	 "(?!fatal|general)" DETAILS},
+	{&anyone, OPENS, "status", STATUS_IS "(?=0x|(?:[1-9]|[12]\\d)\\b)" NUM(wc_status)
+	 "[\\s:,()\\[\"'-]{1,6}+" STATUS_WORDS(wc_status) "(?!fatal|general)" DETAILS},
 	{&anyone, OPENS, "status", STATUS_IS "(?=[blmrtwi])" TELLING_WORDS
 	 "(?=(?:ibv?_wc|loc|rem|work|wr\\s|mem|bad|tra|rnr|ret|rec))" DETAILS},
-	{&anyone, OPENS, "status",
-	 STATUS_IS "(?=0x|(?:[1-9]|[12]\\d)\\b)" NUM(wc_status) "\\b" LATER(VENDOR) QP_NUMBER, is_status},
+	{&anyone, OPENS, "status", STATUS_IS "(?=0x|(?:[1-9]|[12]\\d)\\b)" NUM(wc_status) "\\b"
+	 LATER(VENDOR) QP_NUMBER, is_status},
 	{&anyone, OPENS, "completion",
 	 "completion(?: with| failed| error| status){1,3}[\\s:]++" TELLING_WORDS DETAILS},
 	{&anyone, OPENS, "completion",
 	 "completion with error:? " DEC(wc_status) "\\b" LATER(VENDOR), is_status},
-	{&anyone, OPENS, "completion", "got completion with error:? " DEC(wc_status) "\\b", is_status,
-	 .words_before = 1},
+	{&anyone, OPENS, "completion", "got completion with error:? " DEC(wc_status) "\\b",
+	 is_status, .words_before = 1},
 	{&anyone, OPENS, "slice", "failed for slice \\([^)]{0,400}\\): " TELLING_WORDS,
 	 .words_before = 2},
 
 	{&anyone, OPENS, "ibv_wc_", "(?-i)" STATUS_WORDS(wc_status) "IBV_WC_\\w+_ERR\\b" DETAILS,
 	 is_bare_status, FROM("any", "send failed: IBV_WC_RNR_RETRY_EXC_ERR")},
-	{&anyone, OPENS, "transport retry count", "(?<=[:,-]\\x20|[=(\"'\\n\\f\\0])" STATUS_WORDS(wc_status) "\\w++ \\w++ \\w++ exceeded(?! on \\S++ \\(synd)",
-	 is_bare_status, FROM("ibv_wc_status_str", "write failed: transport retry counter exceeded")},
-	{&anyone, OPENS, "ibv_poll_cq failed, status", "ibv_poll_cq failed, status: " DEC(wc_status), is_status,
+	{&anyone, OPENS, "transport retry count", "(?<=[:,-]\\x20|[=(\"'\\n\\f\\0])"
+	 STATUS_WORDS(wc_status) "\\w++ \\w++ \\w++ exceeded(?! on \\S++ \\(synd)", is_bare_status,
+	 FROM("ibv_wc_status_str", "write failed: transport retry counter exceeded")},
+	{&anyone, OPENS, "ibv_poll_cq failed, status", "ibv_poll_cq failed, status: "
+	 DEC(wc_status), is_status,
 	 FROM("progress_send", "ibrc.cpp:900: non-zero status: 12 ibv_poll_cq failed, status: 12")},
 	{&nccl, STEERS, "last error:", NULL, expect_repeat},
 
@@ -261,7 +263,8 @@ const struct pattern application_patterns[] = {
 	 TEXT(ibdev, NAME) ":" DEC(port) " async fatal event" OPT(" on \\w++[^:]{0,200}") ": ",
 	 finish_async, .words_before = 1},
 	{&async_error, OPENS, "async", "async " OPT("error ") "event : ", finish_async},
-	{&async_error, OPENS, "error number:", "Error number: \\d++ \\((?=IBV_EVENT)", finish_async},
+	{&async_error, OPENS, "error number:", "Error number: \\d++ \\((?=IBV_EVENT)",
+	 finish_async},
 	{NULL},
 };
 /* clang-format on */

@@ -105,7 +105,8 @@ const struct pattern device_patterns[] = {
 	{&health, JOINS, "unavailable", "PCI slot is unavailable" SET(fatal_sensor, 1),
 	 .words_before = 3},
 	{&health, JOINS, "pci slot", "PCI slot \\d++ is unavailable" SET(fatal_sensor, 1)},
-	{&health, JOINS, "health issue", "Health issue observed, [^,]{0,60}, severity\\(" DEC(severity)},
+	{&health, JOINS, "health issue", "Health issue observed, [^,]{0,60}, severity\\("
+	 DEC(severity)},
 	{&health, OPENS, "syndrome",
 	 "syndrome" IS DEC(synd) AND "fw_miss_counter" IS "(?:0\\b|\\d++" SET(stalled, 1) ")",
 	 origin_from_devlink},
@@ -122,7 +123,8 @@ const struct pattern device_patterns[] = {
 	{&health, FOLLOWS, "fw_ver", "raw fw_ver " HEX(raw_fw_ver), .words_before = 1},
 	{&health, FOLLOWS, "fw_ver", "fw_ver " TEXT(fw_ver, "\\d+\\.\\d+\\.\\d+")},
 	{&health, FOLLOWS, "fw_ver", "fw_ver " HEX_0X(raw_fw_ver)},
-	{&health, FOLLOWS, "time", "time" IS DEC(assert_time) "(?![.:]\\d)(?=[\\s\\S]{0,200}?hw_id)"},
+	{&health, FOLLOWS, "time", "time" IS DEC(assert_time)
+	 "(?![.:]\\d)(?=[\\s\\S]{0,200}?hw_id)"},
 	HEALTH(FOLLOWS, "hw_id", hw_id),
 	HEALTH(FOLLOWS, "rfr", rfr),
 	HEALTH(FOLLOWS, "crr", crr),
@@ -133,7 +135,8 @@ const struct pattern device_patterns[] = {
 	/* The first kernels misspelt it. */
 	{&health, JOINS, "ext_syn", "ext_syn[cd]" IS NUM(ext_synd)},
 
-	{&fw_reporter, OPENS, "reporter", "reporter" REPORTER("fw(?:_fatal)?"), origin_from_devlink},
+	{&fw_reporter, OPENS, "reporter", "reporter" REPORTER("fw(?:_fatal)?"),
+	 origin_from_devlink},
 	{&fw_reporter, OPENS, "name", "name" REPORTER("fw(?:_fatal)?"), origin_from_devlink},
 	{&other_reporter, OPENS, "reporter", "reporter" REPORTER("tx|rx|vnic"), has_errors},
 	{&other_reporter, OPENS, "name", "name" REPORTER("tx|rx"), has_errors},
@@ -150,20 +153,21 @@ const struct pattern device_patterns[] = {
 	{&kernel_command, OPENS, "done completion",
 	 TEXT(command, "\\w++") "\\(" HEX_0X(opcode) "\\) No done completion" SET(timed_out, 1),
 	 .words_before = 2},
-	{&ucx_command, OPENS, "mlx5dv_devx_",
-	 "\\w++" OPT("\\((?:(?<=modify\\()(?=\\d\\w\\w\\))" HEX(opcode) "|" TEXT(command, "\\w++") ")"
+	{&ucx_command, OPENS, "mlx5dv_devx_", "\\w++" OPT("\\((?:(?<=modify\\()(?=\\d\\w\\w\\))"
+	 HEX(opcode) "|" TEXT(command, "\\w++") ")"
 		     "[^)\\n]{0,60}\\)") "[^\\n]{0,60}? failed"
 	 OPT(" on " TEXT(ibdev, NAME)) "[^\\n]{0,60}? syndrome:? " HEX(cmd_syndrome) "\\b",
 	 find_opcode},
 	{&dpdk_command, OPENS, "devx",
 	 "DevX " TEXT(operation, "[^=]{1,60}?") OPT("\\s \\w++=\\w++") " failed errno=" DEC(errnum)
 	 "(?: status=" HEX(cmd_status) "|[^=\\n]{0,8}?) syndrome=" HEX(cmd_syndrome)},
-	{&dpdk_command, OPENS, "status", "status " HEX(cmd_status) ", syndrome = " HEX(cmd_syndrome)},
+	{&dpdk_command, OPENS, "status", "status " HEX(cmd_status) ", syndrome = "
+	 HEX(cmd_syndrome)},
 	{&dpdk_command, OPENS, "failed to",
 	 "Failed to " TEXT(operation, "[\\w\\s]{1,60}?") " \\(syndrome: " HEX(cmd_syndrome) "\\)"},
 
-	{&event, OPENS, "module event", "module event\\[error\\]: module " DEC(module) ", [^,]{0,30}, "
-	 SET(event_type, 22), finish_module_error},
+	{&event, OPENS, "module event", "module event\\[error\\]: module " DEC(module)
+	 ", [^,]{0,30}, " SET(event_type, 22), finish_module_error},
 	{&event, OPENS, "temperature on", "temperature on sensors" SET(event_type, 23)},
 	{&event, OPENS, "insufficient",
 	 "insufficient power on the PCIe slot" SET(event_type, 34) SET(event_subtype, 5),

@@ -79,8 +79,9 @@ const struct pattern driver_patterns[] = {
 	{&nobody, STEERS, "[0] ", "\\[0\\]", rows_read_bracketed},
 	{&nobody, STEERS, "[0x", "\\[(?=0x[0-3])" HEX(dump_size) "\\]", rows_read_bracketed},
 
-	{&libmlx5, OPENS, "completion with error:", "got completion with error:(?!\\h*+(?:[g-z]|\\d\\d?\\b))",
-	 rows_expect_cqe, .words_before = 1},
+	{&libmlx5, OPENS, "completion with error:",
+	 "got completion with error:(?!\\h*+(?:[g-z]|\\d\\d?\\b))", rows_expect_cqe,
+	 .words_before = 1},
 
 	{&mlx5_ib, OPENS, "dump error", "dump error cqe", rows_expect_cqe},
 	{&mlx5_ib, OPENS, "error:", "WC error: " DEC(wc_status) ", Message:", rows_expect_cqe,
@@ -97,8 +98,8 @@ const struct pattern driver_patterns[] = {
 		 "wrong one, and prints the QP's number in decimal",
 	 .words_before = 3},
 
-	{&mlx5_core, OPENS, "error on cqn", "CQ error on CQN " HEX(cqn) ", syndrome? " HEX(cq_syndrome),
-	 .words_before = 1},
+	{&mlx5_core, OPENS, "error on cqn", "CQ error on CQN " HEX(cqn) ", syndrome? "
+	 HEX(cq_syndrome), .words_before = 1},
 	{&mlx5_steering, OPENS, "cqe:", "(?:ASOSQ|SQ) CQE: " HEX(cqe_opcode) "\\b"
 	 "(?=[\\s\\S]{0,160}vendor_err_synd)", rows_expect_cqe, .words_before = 1},
 	{&mlx5_steering, JOINS, "vendor_err_synd", "vendor_err_synd=" HEX(vendor_syndrome)},
@@ -116,8 +117,8 @@ const struct pattern driver_patterns[] = {
 	{&mlx5e, STEERS, "dump:", "WQE DUMP:", rows_expect_wqe, .words_before = 1},
 	{&mlx5e, JOINS, "icosq:", "ERR CQE on ICOSQ: " HEX(qn) REQUESTER, .words_before = 3},
 	{&mlx5e, JOINS, "err cqe", "ERR CQE on (?:SQ" REQUESTER "|RQ" RESPONDER "): " HEX(qn)},
-	{&devlink, OPENS, "state", "\"?(?:sqn" ON_SQ "|rqn" ON_RQ ")" IS DEC(qn) AND "HW state" IS "3\\b",
-	 origin_from_devlink, .words_before = 3},
+	{&devlink, OPENS, "state", "\"?(?:sqn" ON_SQ "|rqn" ON_RQ ")" IS DEC(qn) AND "HW state" IS
+	 "3\\b", origin_from_devlink, .words_before = 3},
 
 	{&net_mlx5, OPENS, "unexpected",
 	 "Unexpected CQE error syndrome " HEX(syndrome) " CQN = " DEC(cq_size) " SQN = " DEC(qn)
@@ -158,9 +159,8 @@ const struct pattern driver_patterns[] = {
 	 "NIC QP error port: " DEC(port) ", type: \\d+, qpn: " DEC(qpn) ", syndrome: [^(]{0,60}\\("
 	 HEX(syndrome) "\\)", .words_before = 3},
 
-	{&nobody, STEERS, "mlx5_core",
-	 "mlx5_core " TEXT(pci, PCI) OPT("\\h(?:" TEXT(ibdev, "mlx5_\\w++") "|" TEXT(netdev, NAME) "):"),
-	 learn_device},
+	{&nobody, STEERS, "mlx5_core", "mlx5_core " TEXT(pci, PCI) OPT("\\h(?:"
+	 TEXT(ibdev, "mlx5_\\w++") "|" TEXT(netdev, NAME) "):"), learn_device},
 
 	/* Applications seldom say whose device failed, but the rest of the log may. */
 	{&nobody, STEERS, "mlx5", NULL, saw_mellanox},

@@ -218,9 +218,12 @@ errno_at(const char *text)
 		{EHOSTUNREACH, "noroutetohost"},
 		{EREMOTEIO, "remotei/oerror"},
 	};
-	const char *end = match(text, "errno") ?: match(text, "errorcode") ?: match(text, "error") ?: match(text, "err");
+	static const char *const labels[] = {"errno", "errorcode", "error", "err"};
+	const char *end = NULL;
 	uint64_t number;
 
+	for (size_t i = 0; end == NULL && i < UTIL_DIM(labels); i++)
+		end = match(text, labels[i]);
 	if (end != NULL && read_digits(end + MIN(strspn(end, " :=(-"), 4), 10, &number) != NULL &&
 	    number > 0 && number <= EHWPOISON)
 		return (int)number;
