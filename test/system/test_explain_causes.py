@@ -145,6 +145,8 @@ FAULTS = {
     "perfquery": ("# Port counters: Lid 7 port 1\nSymbolErrorCounter:..............65535\n"
                   "PortRcvErrors:...................4100\n", ["link_errors"]),
     "one loss of the link": (stamped(*BOOT, (9000, DOWN), (9004, UP)), ["link_down"]),
+    "a loss long after the driver started": (stamped(BOOT[0], (9000, DOWN), (9004, UP)),
+                                             ["link_down"]),
     "a loss with nothing before it": (DOWN + "\n", ["link_down"]),
     "flapping": (stamped((9000, DOWN), (9004, UP), (9030, DOWN), (9035, UP)), ["link_flapping"]),
     "a pulled cable": (stamped((9000, f"{KERNEL}: Port module event: module 0, Cable unplugged"),

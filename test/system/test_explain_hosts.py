@@ -66,7 +66,7 @@ def test_interleaved_dumps_keep_their_errors(tool, label):
         assert [record["log_host"] for record in records] == [f"n{i}" for i in range(300)]
 
 
-@pytest.mark.parametrize("first, second", [("n1", "n2"), ("alpha", "beta")])
+@pytest.mark.parametrize("first, second", [("n1", "n2"), ("alpha", "beta"), ("x10c4", "x10c5")])
 def test_two_hosts_counters_are_no_rise(tool, first, second):
     path = "/sys/class/infiniband/mlx5_0/ports/1/hw_counters/out_of_buffer"
     text = f"{first}: {path}:5\n{second}: {path}:70000\n"

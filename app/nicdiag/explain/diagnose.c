@@ -65,10 +65,10 @@ subject_of(const struct host *host, const struct device_names *names)
 	struct diagnosis_subject subject = {0};
 
 	names = device != NULL ? &device->names : names;
-	strcpy(subject.host, host->name);
-	strcpy(subject.device, names->ibdev);
-	strcpy(subject.netdev, names->netdev);
-	strcpy(subject.pci, names->pci);
+	COPY_TEXT(subject.host, host->name);
+	COPY_TEXT(subject.device, names->ibdev);
+	COPY_TEXT(subject.netdev, names->netdev);
+	COPY_TEXT(subject.pci, names->pci);
 	return subject;
 }
 
@@ -154,7 +154,7 @@ find_peer(struct run *run, struct evidence *evidence, struct device_names *names
 		peer = hosts_get(run->hosts, name, strlen(name));
 	}
 	if (peer != NULL && peer->name[0] != '\0')
-		strcpy(evidence->peer, peer->name);
+		COPY_TEXT(evidence->peer, peer->name);
 	return peer;
 }
 

@@ -114,12 +114,10 @@ evidence_from_finding(struct evidence *evidence, const struct finding *finding)
 		.detail = finding->detail,
 		.value = finding->value,
 	};
-	snprintf(evidence->peer, sizeof(evidence->peer), "%s", finding_text(finding, T_peer) ?: "");
-	snprintf(evidence->peer_address, sizeof(evidence->peer_address), "%s",
-		 finding_text(finding, T_peer_address) ?: "");
+	COPY_TEXT(evidence->peer, finding_text(finding, T_peer) ?: "");
+	COPY_TEXT(evidence->peer_address, finding_text(finding, T_peer_address) ?: "");
 	if (finding_text(finding, T_interface) != NULL)
-		snprintf(evidence->label, sizeof(evidence->label), "%s",
-			 finding->texts[T_interface]);
+		COPY_TEXT(evidence->label, finding->texts[T_interface]);
 	else if (finding_has(finding, N_port) &&
 		 (evidence->names.ibdev[0] == '\0' || finding->numbers[N_port] > 1))
 		snprintf(evidence->label, sizeof(evidence->label), "port %ju",
@@ -131,7 +129,7 @@ evidence_from_finding(struct evidence *evidence, const struct finding *finding)
 	if (kind == FINDING_COUNTERS) {
 		evidence->form = EVIDENCE_LISTING;
 	} else if (evidence->signal != SIGNAL_NONE) {
-		snprintf(evidence->text, sizeof(evidence->text), "%s", finding->message);
+		COPY_TEXT(evidence->text, finding->message);
 	} else if (kind == FINDING_ERROR) {
 		evidence->form = EVIDENCE_ERROR;
 		finding_error(finding, &evidence->error);
@@ -283,7 +281,7 @@ keep(struct evidence_store *store, struct sort *sort, const struct evidence *evi
 void
 evidence_add(struct evidence_store *store, const struct finding *finding)
 {
-	struct evidence_reading readings[FINDING_MAX_COUNTERS];
+	static struct evidence_reading readings[FINDING_MAX_COUNTERS];
 	struct evidence evidence;
 	struct sort *sort;
 	uint64_t signal, key;

@@ -5,7 +5,9 @@
 #include "evidence.h"
 #include "symptoms.h"
 
-#define BOOT_NS (300 * (int64_t)NS_PER_SEC) /* by then a host has brought its ports up */
+/* Ports are brought up this soon after the boot, or after their driver has started. */
+#define BOOT_NS (120 * (int64_t)NS_PER_SEC)
+#define START_NS (300 * NS_PER_SEC)
 
 struct feed {
 	struct diagnosis_engine *engine;
@@ -15,6 +17,7 @@ struct feed {
 		LINK_UP,
 		LINK_DOWN
 	} link;
+	uint64_t started_ns;
 	bool was_up;
 };
 
@@ -59,9 +62,10 @@ observe_briefly(struct feed *feed, struct observation observation, enum diagnosi
 static void
 feed_link(struct feed *feed, const struct evidence *evidence, struct observation observation)
 {
-	bool starting = feed->starting ||
-			(!feed->was_up && evidence->first.boot_ns != 0 &&
-			 evidence->first.boot_ns < BOOT_NS && evidence->driver == DRIVER_MELLANOX);
+	bool booting = !feed->was_up && evidence->driver == DRIVER_MELLANOX &&
+		       evidence->first.boot_ns != 0 && evidence->first.boot_ns < BOOT_NS;
+	bool starting =
+		booting || (feed->starting && evidence->first_ns <= feed->started_ns + START_NS);
 
 	if (evidence->signal == SIGNAL_LINK_UP && evidence->value != 0) {
 		feed->starting = false;
@@ -76,8 +80,9 @@ feed_link(struct feed *feed, const struct evidence *evidence, struct observation
 		diagnosis_observe(feed->engine, &observation);
 	} else if (!starting && feed->link != LINK_DOWN) {
 		observe_as(feed, observation, SIGNAL_LINK_DROPS, OBSERVED_EVENT, 1);
-		feed->link = LINK_DOWN;
 	}
+	if (evidence->signal == SIGNAL_LINK_UP && evidence->value == 0)
+		feed->link = LINK_DOWN;
 }
 
 /* Two readings of a total give its rise, unless it was reset between them. */
@@ -143,6 +148,7 @@ feed_one(struct feed *feed, const struct evidence *evidence)
 		observe_briefly(feed, observation, SIGNAL_POWER_SHORT);
 	} else if (evidence->signal == SIGNAL_STARTED) {
 		feed->starting = true;
+		feed->started_ns = evidence->first_ns;
 		feed->link = LINK_UNKNOWN;
 	} else if (evidence->signal == SIGNAL_LINK_UP ||
 		   evidence->signal == SIGNAL_MODULE_PRESENT) {

@@ -5,11 +5,14 @@
 #ifndef EXPLAIN_FINDING_H
 #define EXPLAIN_FINDING_H
 
+#include <stdio.h>
+
 #include "diagnosis.h"
 
 #define FINDING_TEXT_SIZE 64
 #define FINDING_MESSAGE_SIZE 512
 #define FINDING_MAX_COUNTERS 256
+#define COPY_TEXT(array, text) snprintf(array, sizeof(array), "%s", text)
 #define MAX_QUEUE 0xffffff
 #define STANDARD_INPUT "standard input" /* in the place of a file's name */
 
@@ -140,6 +143,7 @@ enum wall_clock {
 	WALL_LOCAL,
 	WALL_UTC,
 };
+#define MAX_BOOT_NS (NS_PER_SEC * 1000000000) /* so that it can be added to any wall time */
 #define YEARLESS 1972 /* a leap year */
 
 /* When a line was written, as far as it says. */

@@ -127,14 +127,18 @@ hosts_of_finding(struct hosts *hosts, const struct finding *finding)
 bool
 is_device_name(const char *word)
 {
+	static const char *const drivers[] = {"e1000", "i40e", "i915", "x86"};
 	static const char *const numbered[] = {
-		"ata", "bond", "br",  "cpu",  "docker", "dpdk", "e",	 "em",	  "eno", "enp",
-		"ens", "eth",  "hl",  "i",    "ib",	"ibp",	"ibs",	 "ipv",	  "irq", "lcore",
-		"mce", "md",   "mlx", "nvme", "port",	"rank", "rocep", "roces", "rxe", "siw",
-		"tap", "team", "tun", "usb",  "virbr",	"vlan", "x",
+		"ata", "bond", "br",   "cpu",  "docker", "dpdk",  "em",	   "eno",   "enp",
+		"ens", "eth",  "hl",   "ib",   "ibp",	 "ibs",	  "ipv",   "irq",   "lcore",
+		"mce", "md",   "mlx",  "nvme", "port",	 "rank",  "rocep", "roces", "rxe",
+		"siw", "tap",  "team", "tun",  "usb",	 "virbr", "vlan",
 	};
 	size_t letters = 0;
 
+	for (size_t i = 0; i < UTIL_DIM(drivers); i++)
+		if (starts(word, drivers[i]))
+			return true;
 	while (is_letter(word[letters]))
 		letters++;
 	for (size_t i = 0; is_digit(word[letters]) && i < UTIL_DIM(numbered); i++)
@@ -149,8 +153,8 @@ device_names_of(const struct finding *finding)
 	const char *pci = finding_text(finding, T_pci);
 	struct device_names names = {0};
 
-	snprintf(names.ibdev, sizeof(names.ibdev), "%s", finding_text(finding, T_ibdev) ?: "");
-	snprintf(names.netdev, sizeof(names.netdev), "%s", finding_text(finding, T_netdev) ?: "");
+	COPY_TEXT(names.ibdev, finding_text(finding, T_ibdev) ?: "");
+	COPY_TEXT(names.netdev, finding_text(finding, T_netdev) ?: "");
 	if (pci != NULL)
 		snprintf(names.pci, sizeof(names.pci), "%s%s", pci[2] == ':' ? "0000:" : "", pci);
 	for (char *c = names.pci; *c != '\0'; c++)
@@ -177,11 +181,11 @@ static void
 add_names(struct device_names *to, const struct device_names *from)
 {
 	if (to->ibdev[0] == '\0')
-		strcpy(to->ibdev, from->ibdev);
+		COPY_TEXT(to->ibdev, from->ibdev);
 	if (to->netdev[0] == '\0')
-		strcpy(to->netdev, from->netdev);
+		COPY_TEXT(to->netdev, from->netdev);
 	if (to->pci[0] == '\0')
-		strcpy(to->pci, from->pci);
+		COPY_TEXT(to->pci, from->pci);
 }
 
 void

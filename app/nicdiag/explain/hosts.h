@@ -72,7 +72,7 @@ void host_note_name(struct host *stand_in, struct host *host);
 struct host *hosts_of_finding(struct hosts *hosts, const struct finding *finding);
 /* Learns the address and the names of a device that @finding shows. */
 void hosts_learn(struct hosts *hosts, const struct finding *finding);
-void hosts_add_address(struct hosts *hosts, struct host *host, const char *address,
+void hosts_add_address(struct hosts *hosts, struct host *host, const char *text,
 		       const struct device_names *names);
 struct device_names device_names_of(const struct finding *finding);
 /* Whether a word with a digit in it is a usual name of a device, and so of no host. */
@@ -84,7 +84,7 @@ void hosts_resolve(struct hosts *hosts);
 
 struct host *host_real(struct host *host);
 /* Whose address this is, or NULL. @names may be NULL, and otherwise gets the device's. */
-struct host *hosts_by_address(const struct hosts *hosts, const char *address,
+struct host *hosts_by_address(const struct hosts *hosts, const char *text,
 			      struct device_names *names);
 /* The Mellanox device of @host that has one of these names, or NULL. */
 const struct device *host_device(const struct host *host, const struct device_names *names);

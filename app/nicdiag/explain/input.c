@@ -212,8 +212,8 @@ continues(const char *first, const char *next)
 		return false;
 	/* The rows of a table may all have one of the usual widths too. */
 	if (starts(next, "  ") ||
-	    (isupper((unsigned char)next[0]) && islower((unsigned char)next[1]) &&
-	     is_digit(next[next[-2] == '\r' ? -3 : -2])))
+	    (next - first > SAME_START && isupper((unsigned char)next[0]) &&
+	     islower((unsigned char)next[1]) && is_digit(next[next[-2] == '\r' ? -3 : -2])))
 		return false;
 	return strncmp(first, next, SAME_START) != 0 && strchr("\r\n>[`\033", *next) == NULL;
 }

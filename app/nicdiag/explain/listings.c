@@ -479,8 +479,7 @@ listing_heading(struct scanner *scanner, struct finding *draft)
 
 	stream->section = ++scanner->sections;
 	stream->device = device_names_of(draft);
-	snprintf(stream->interface, sizeof(stream->interface), "%s",
-		 finding_text(draft, T_interface) ?: "");
+	COPY_TEXT(stream->interface, finding_text(draft, T_interface) ?: "");
 	stream->port = finding_has(draft, N_port) ? (int)draft->numbers[N_port] : -1;
 	stream->column_count = 0;
 	stream->foreign = false;

@@ -224,7 +224,7 @@ find_counter(const char *word)
 	for (size_t i = 0; counter.known == NULL && i < UTIL_DIM(prefixes); i++) {
 		if (strncmp(name, prefixes[i], strlen(prefixes[i])) != 0)
 			continue;
-		strcpy(counter.name, name + strlen(prefixes[i]));
+		COPY_TEXT(counter.name, name + strlen(prefixes[i]));
 		listing_identify(&counter);
 	}
 	return counter.known;

@@ -2,7 +2,7 @@
 
 /* Which host a file is of, from its own lines, from its path, or from the files beside it. */
 
-#include <stdio.h>
+#include <arpa/inet.h>
 
 #include "characters.h"
 #include "hosts.h"
@@ -91,17 +91,13 @@ find_known(struct hosts *hosts, struct part part)
 		for (const char *text = part.text; text + length <= part.text + part.length;
 		     text++) {
 			char word[FINDING_TEXT_SIZE];
-			unsigned char byte;
+			struct in_addr address;
 			struct host *host;
-			int used = 0;
 
 			if ((text > part.text && is_alnum(text[-1])) || is_alnum(text[length]))
 				continue;
 			*(char *)mempcpy(word, text, length) = '\0';
-			if (is_digit(*word) &&
-			    sscanf(word, "%hhu.%hhu.%hhu.%hhu%n", &byte, &byte, &byte, &byte,
-				   &used) == 4 &&
-			    word[used] == '\0')
+			if (inet_pton(AF_INET, word, &address) == 1)
 				return hosts_by_address(hosts, word, NULL)
 					       ?: hosts_get(hosts, word, length);
 			host = hosts_find(hosts, word, length);

@@ -23,7 +23,9 @@ static const struct printer devlink_trace = {"devlink", FINDING_TRACE, FAULT_VEN
 static bool
 remember_device(struct scanner *scanner, struct finding *draft)
 {
-	strcpy(scanner_stream(scanner, draft)->devlink_pci, draft->texts[T_pci]);
+	struct stream *stream = scanner_stream(scanner, draft);
+
+	COPY_TEXT(stream->devlink_pci, draft->texts[T_pci]);
 	return true;
 }
 

@@ -59,8 +59,9 @@ read_sender(struct prefix_reader *reader, const char *text, struct prefix *prefi
 	    (end = word_end(tag))[-1] != ':')
 		return text;
 	kernel = starts(tag, "kernel:");
-	/* After a bare time, any two words could follow. */
-	if (!kernel && match_shape(end - strlen("9]:"), "9]:") == NULL &&
+	/* Only syslog leaves out the year. After any other time, any two words could follow. */
+	if (!kernel && prefix->moment.clock != WALL_NO_YEAR &&
+	    match_shape(end - strlen("9]:"), "9]:") == NULL &&
 	    hosts_find(reader->hosts, text, host_end - text) == NULL)
 		return text;
 	prefix->log_host = hosts_get(reader->hosts, text, host_end - text);
@@ -187,7 +188,7 @@ read_kernel_fields(const char *text, struct prefix *prefix)
 		if ((end = read_digits(end, 10, &number)) == NULL || *end != ',')
 			return NULL;
 	end += strcspn(end, "; \n");
-	if (*end != ';' || number > INT64_MAX / NS_PER_US / 2)
+	if (*end != ';' || number > MAX_BOOT_NS / NS_PER_US)
 		return NULL;
 	prefix->stamped = true;
 	prefix->moment.boot_ns = (int64_t)(number * NS_PER_US);

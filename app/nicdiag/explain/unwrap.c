@@ -45,12 +45,12 @@ find_word(struct span line, const char *name)
 }
 
 static int64_t
-find_microseconds(struct span line, const char *name)
+find_microseconds(struct span line, const char *name, uint64_t max_ns)
 {
 	uint64_t value;
 
 	if (read_digits(find_word(line, name).text, 10, &value) == NULL ||
-	    value > INT64_MAX / NS_PER_US / 2)
+	    value > max_ns / NS_PER_US)
 		return 0;
 	return (int64_t)(value * NS_PER_US);
 }
@@ -67,10 +67,12 @@ decode(struct span value, char *out)
 		return mempcpy(out, value.text + 1, plain);
 	parsed = json_loadb(value.text, value.length,
 			    JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, NULL);
+	if (!json_is_string(parsed) && !json_is_array(parsed)) {
+		json_decref(parsed);
+		return NULL;
+	}
 	if (json_is_string(parsed))
 		out = mempcpy(out, json_string_value(parsed), json_string_length(parsed));
-	else if (!json_is_array(parsed))
-		out = NULL;
 	json_array_foreach(parsed, index, byte)
 		*out++ = (char)json_integer_value(byte);
 	json_decref(parsed);
@@ -82,9 +84,9 @@ read_journal_fields(struct hosts *hosts, struct span line, struct prefix *prefix
 {
 	struct span host = find_word(line, "\"_HOSTNAME\""), pid = find_word(line, "\"_PID\"");
 
-	prefix->moment.wall_ns = find_microseconds(line, "\"__REALTIME_TIMESTAMP\"");
+	prefix->moment.wall_ns = find_microseconds(line, "\"__REALTIME_TIMESTAMP\"", INT64_MAX / 2);
 	prefix->moment.clock = prefix->moment.wall_ns != 0 ? WALL_UTC : WALL_NONE;
-	prefix->moment.boot_ns = find_microseconds(line, "\"__MONOTONIC_TIMESTAMP\"");
+	prefix->moment.boot_ns = find_microseconds(line, "\"__MONOTONIC_TIMESTAMP\"", MAX_BOOT_NS);
 	prefix->log_host = host.length > 0 ? hosts_get(hosts, host.text, host.length) : NULL;
 	prefix->process = pid.length > 0 ? XXH3_64bits(pid.text, pid.length) : 0;
 }
@@ -106,7 +108,8 @@ unwrap_json(struct hosts *hosts, const char *text, size_t length, char *out, str
 	for (char *c = out; c < end; c++)
 		if (*c == '\n' || *c == '\r' || *c == '\0')
 			*c = '\v';
-	strcpy(end, "\n");
+	end[0] = '\n';
+	end[1] = '\0';
 	prefix->stamped = true;
 	if (docker.text == NULL)
 		read_journal_fields(hosts, line, prefix);
