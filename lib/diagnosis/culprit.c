@@ -9,6 +9,8 @@
 #include "culprit_private.h"
 #include "symptoms.h"
 
+/* Hosts' clocks differ by a second or so, and syslog's stamps are whole seconds. */
+#define CLOCK_ERROR (3 * NS_PER_SEC)
 /* The kernel may notice a failed card this much later than the peers do. */
 #define NOTICE_TIME (60 * NS_PER_SEC)
 /* Complaints that are further apart are of different failures. */

@@ -39,7 +39,9 @@ may_follow(const struct diagnosis *cause, const struct diagnosis *effect)
 {
 	if (cause->clock != effect->clock || cause->clock == DIAGNOSIS_CLOCK_NONE)
 		return cause->position <= effect->position;
-	return cause->since_ns <= effect->since_ns + CLOCK_ERROR &&
+	/* On one host's clock, only a stamp of whole seconds leaves the order open. */
+	return cause->since_ns <
+		       effect->since_ns + (effect->since_ns % NS_PER_SEC == 0 ? NS_PER_SEC : 1) &&
 	       effect->since_ns <= cause->last_ns + RETRY_TIME;
 }
 

@@ -7,8 +7,6 @@
 
 #include "culprit.h"
 
-/* Hosts' clocks differ by a second or so, and syslog's stamps are whole seconds. */
-#define CLOCK_ERROR (3 * NS_PER_SEC)
 /* Retries last 30 s with NCCL's default timeout, and 120 s with a usual larger one. */
 #define RETRY_TIME (180 * NS_PER_SEC)
 

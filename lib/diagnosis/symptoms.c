@@ -226,6 +226,8 @@ const struct diagnosis_symptom diagnosis_symptoms[SYMPTOM_COUNT] = {
 	    LIKELY(PEER_NOT_RECEIVING,
 		"Check that its server is listening on that address and port.")),
 	ROW(BAD_GID, LOG_ERR, "The chosen GID does not exist", LIKELY(BAD_ADDRESS, CHECK_GID)),
+	ROW(NO_INTERFACE, LOG_ERR, "NCCL found no network interface with an address",
+	    LIKELY(BAD_ADDRESS, "Compare NCCL_SOCKET_IFNAME with `ip -br addr` where the job runs.")),
 	ROW(GID_CHANGED, LOG_WARNING, "The port's addresses changed while they were in use",
 	    POSSIBLE(BAD_ADDRESS, "Find what added or removed an IP address, in `journalctl -u "
 		"NetworkManager` or systemd-networkd. A link that drops does so too.")),

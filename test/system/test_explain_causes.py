@@ -115,6 +115,9 @@ FAULTS = {
                             ["gpu_memory"]),
     "creating, EPERM": ("UCX  ERROR ibv_create_qp(RAW) failed: Operation not permitted\n",
                         ["missing_capability"]),
+    "a command that the kernel refused":
+    ("UCX  ERROR mlx5dv_devx_obj_create(QP) failed, syndrome 0: Cannot allocate memory\n",
+     ["memlock_limit"]),
     "ETIMEDOUT": ("NCCL WARN Call to ibv_modify_qp failed with error Connection timed out\n",
                   ["bad_address", "peer_unreachable"]),
     "ECONNREFUSED": ("rdma_connect failed: Connection refused\n", ["peer_not_receiving"]),
@@ -164,7 +167,7 @@ FAULTS = {
                     ["link_down"]),
     "ethtool's reason": ("Settings for ens2:\n\tSpeed: Unknown!\n\tLink detected: no (Autoneg, FEC "
                          "mismatch during override)\n", ["link_negotiation"]),
-    "a dark lane": (module("0.0001"), ["module_signal"]),
+    "a dark lane": (module("0.0120"), ["module_signal"]),
     "a hot module": (module("0.8000", 79), ["overheating"]),
     "mlxlink, no cable": (mlxlink("Polling", 1024), ["module_absent"]),
     "mlxlink, bit errors": (mlxlink("Active", 0, "4E-4"), ["link_errors"]),
@@ -260,6 +263,12 @@ def test_no_flood_hides_a_fatal_syndrome(tool):
     text = flood + f"{KERNEL}: synd 0x8: unrecoverable hardware error\n" + flood
     assert causes(tool, text)[0] == "firmware_fault"
     assert "firmware health: " in run(tool, text=text).stdout.decode()
+
+
+def test_an_error_just_before_a_fault_is_not_its_effect(tool):
+    text = stamped((9000, nccl_error("n1", "n2")),
+                   (9001, f"{KERNEL}: synd 0x8: unrecoverable hardware error"))
+    assert causes(tool, text)[:2] == ["firmware_fault", "peer_unreachable"]
 
 
 def test_a_cause_takes_in_its_effect_but_not_what_came_long_after(tool):

@@ -82,6 +82,9 @@ static void
 from_command(struct evidence *evidence, const struct finding *finding)
 {
 	const char *operation = finding_text(finding, T_operation) ?: "";
+	/* net_mlx5 also reads registers that it can do without. */
+	bool creates =
+		*operation == '\0' || strncasecmp(operation, "create", strlen("create")) == 0;
 	unsigned int opcode = strcasecmp(operation, "create TIS") == 0
 				      ? PRM_OP_CREATE_TIS
 				      : finding_get(finding, N_opcode);
@@ -91,9 +94,7 @@ from_command(struct evidence *evidence, const struct finding *finding)
 		evidence->detail = diagnosis_command_symptom(
 			opcode, finding_get(finding, N_cmd_status),
 			finding_get(finding, N_cmd_syndrome),
-			strncasecmp(operation, "create", strlen("create")) == 0
-				? (int)finding_get(finding, N_errnum)
-				: 0);
+			creates ? (int)finding_get(finding, N_errnum) : 0);
 }
 
 bool

@@ -360,6 +360,8 @@ take_errno(const struct scanner *scanner, const struct pattern *pattern, struct 
 
 	if (errnum > 0)
 		finding_set(draft, N_errnum, errnum);
+	if (pattern->call == CALL_NONE)
+		return;
 	draft->signal = SIGNAL_SYMPTOM;
 	draft->detail = diagnosis_call_symptom(pattern->call, (int)finding_get(draft, N_errnum));
 }
@@ -377,7 +379,7 @@ place(struct scanner *scanner, const struct pattern *pattern, struct finding *dr
 		return false;
 	if (pattern->role == READS)
 		return listing_add_readings(scanner, draft);
-	if (pattern->call != CALL_NONE)
+	if (pattern->call != CALL_NONE || draft->printer->kind == FINDING_COMMAND)
 		take_errno(scanner, pattern, draft);
 	if (draft->printer->kind == FINDING_EVENT || draft->printer->kind == FINDING_COMMAND)
 		quote(scanner, draft);

@@ -92,7 +92,8 @@ const struct pattern dpdk_patterns[] = {
 	 FAILED(DPDK_PROBE), FROM("mlx5_alloc_shared_dev_ctx", "mlx5_net: TD allocation failure")},
 	{&mlx5, OPENS, "failed to allocate pd", "Failed to allocate PD:", FAILED(CREATE),
 	 FROM("mlx5_os_pd_create", "mlx5_common: Failed to allocate PD: Cannot allocate memory")},
-	{&mlx5, OPENS, "failed to allocate devx uar", SYMPTOM(NO_UAR),
+	{&mlx5, OPENS, "devx uar", "(?:allocate|[TR]x) DevX UAR \\(", .words_before = 1,
+	 SYMPTOM(NO_UAR),
 	 FROM("mlx5_devx_alloc_uar", "mlx5_common: Failed to allocate DevX UAR (BF/NC)")},
 	{&mlx5, OPENS, "failed to register", "Failed to register (?:unique )?umem",
 	 SYMPTOM(REGISTER_NO_MEMORY),
@@ -124,6 +125,12 @@ const struct pattern dpdk_patterns[] = {
 	{&mlx5, OPENS, "cannot create drop", "Cannot create drop (?:hash )?RX queue",
 	 SYMPTOM(RAW_QUEUE_REFUSED),
 	 FROM("mlx5_devx_drop_action_create", "mlx5_net: Cannot create drop RX queue")},
+	{&mlx5, OPENS, "for drop queue", "allocate (?:WQ|QP) for drop queue", .words_before = 2,
+	 SYMPTOM(RAW_QUEUE_REFUSED),
+	 FROM("mlx5_rxq_ibv_obj_drop_create",
+	 "net_mlx5: Port 0 cannot allocate WQ for drop queue.")},
+	{&mlx5, OPENS, "failed to create", "Failed to create \\w++ using DevX", FAILED(CREATE),
+	 FROM("mlx5_devx_cmd_create_rq", "common_mlx5: Failed to create RQ using DevX")},
 
 	/* Settings. */
 	{&mlx5, OPENS, "no enough mbuf space", SYMPTOM(MTU_REFUSED),
@@ -240,6 +247,10 @@ const struct pattern dpdk_patterns[] = {
 	{&ovs, OPENS, "failed to create memory pool for netdev", SYMPTOM(NO_HUGEPAGES),
 	 FROM("netdev_dpdk_mempool_configure", "netdev_dpdk|ERR|Failed to create memory pool for "
 	 "netdev p0, with MTU 9000 on socket 1: Cannot allocate memory")},
+	{&ovs, OPENS, "unable to initialize dpdk",
+	 "Unable to initialize DPDK: (?:Permission denied|Cannot allocate)",
+	 SYMPTOM(NO_DPDK_MEMORY),
+	 FROM("dpdk_init__", "dpdk|EMER|Unable to initialize DPDK: Cannot allocate memory")},
 	{&ovs, OPENS, "mtu (", "MTU \\(\\d++\\) setup error", SYMPTOM(MTU_REFUSED),
 	 FROM("dpdk_eth_dev_port_config",
 	 "netdev_dpdk|ERR|Interface p0 MTU (9600) setup error: Invalid argument")},
@@ -257,6 +268,9 @@ const struct pattern dpdk_patterns[] = {
 	{&trex, OPENS, "could not find requested interface", "Could not find requested interface "
 	 DEVICE, SYMPTOM(PORT_UNUSABLE),
 	 FROM("reorder_dpdk_ports", "Could not find requested interface 5e:00.0")},
+	{&trex, OPENS, "not enough huge-pages memory", SYMPTOM(NO_HUGEPAGES),
+	 FROM("utl_rte_mempool_create",
+	 "ERROR there is not enough huge-pages memory in your system")},
 	{&trex, OPENS, "ofed",
 	 "OFED (?:\\S++ is not installed on this setup|version is \\S++ should be)",
 	 SYMPTOM(NO_LIBRARY),

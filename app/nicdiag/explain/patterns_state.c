@@ -260,6 +260,11 @@ const struct pattern state_patterns[] = {
 	{&ethtool, READS, "module temperature", "Module temperature : " READ_ONE(TEMPERATURE)
 	 " degrees",
 	 FROM("sff8636_show_dom", "Module temperature : 41.50 degrees C / 106.70 degrees F")},
+	/* A dark lane needs no thresholds, which a paste often lacks. Copper shows 0. */
+	{&ethtool, OPENS, "optical power", "(?:Rcvr|Receiver) signal \\w++ optical power" LANE
+	 " : 0\\.000[1-9] mW", under_heading, .words_before = 3, SYMPTOM(MODULE_LIGHT_ALARM),
+	 FROM("sff8472_show_all",
+	 "Receiver signal average optical power : 0.0001 mW / -40.00 dBm")},
 	{&ethtool, READS, "optical power", "(?:Rcvr|Receiver) signal \\w++ optical power" LANE " : "
 	 READ_ONE(RX_POWER) " mW", .words_before = 3,
 	 FROM("sff8636_show_dom",
