@@ -221,6 +221,17 @@ def test_a_frozen_process_is_not_taken_for_a_healthy_one(tool, testpmd):
         app.journal(), status=2).stdout
 
 
+def test_it_has_what_a_vendor_asks_for_first(report, tmp_path):
+    facts = {"serial_number": "MT2201X00001", "psid": "MT_0000000359", "application": "<router>"}
+    with stand_in(tmp_path, "rte", 7, {"name": "net_nicdiag0", "pci": "0000:17:00.0",
+                                       "facts": facts}) as replies:
+        rows = dict(re.findall("<dt>(.*?)</dt><dd>(.*?)</dd>", report.run().stdout))
+        assert [rows[label] for label in ("Serial number", "PSID", "Application")] == [
+            "MT2201X00001", "MT_0000000359", "&#60;router&#62;"]
+        del replies["info"]["facts"]
+        assert "<dt>Serial number</dt><dd>could not be read" in report.run().stdout
+
+
 def test_at_a_terminal_it_writes_a_private_file(report, tmp_path):
     shown = report.at_terminal(saved_journal(tmp_path))
     assert "wrote nicdiag-report.html: overheating" in shown

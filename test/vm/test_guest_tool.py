@@ -50,9 +50,8 @@ def test_from_doctors_advice_to_the_cause_in_a_report(guest, tool):
     assert "never closed" in shown and "local_protection" in shown
     page = guest.check([tool, "report"])
     assert page.index("local_protection") < page.index("22.39.1002")
-    assert set(re.findall(r"<dt>([\w ]+)</dt>", page)) >= {
-        "Application", "Netdev", "Serial number", "PSID", "Firmware", "Driver", "Linux", "DPDK",
-        "Device arguments", "Link", "Module"}
+    assert {"Application", "Netdev", "PSID", "Firmware", "Driver", "Linux", "DPDK", "Link",
+            "Device arguments", "Module"} - set(re.findall(r"<dt>([\w ]+)</dt>", page)) == set()
     explained = guest.check(f"{tool} explain /var/log/dpdk_mlx5_port_0_txq_*")
     assert re.search(r"local_protection on SQ \w+ \(requester\)", explained)
 

@@ -73,8 +73,13 @@ add_newest_incident(const struct selection *selection, const char *directory, js
 	struct util_error error;
 	int count = incident_list(directory, &incidents, &error);
 
+	if (count < 0)
+		cli_warn("%s", error.text);
 	while (count > 0 && json_array_size(all) == 0)
 		add_file(selection, incidents[--count].path, true, all);
+	if (json_array_size(all) > 0 && incidents != NULL)
+		cli_warn("there is no journal, so this is the newest incident, %s",
+			 incidents[count].path);
 	free(incidents);
 }
 

@@ -125,17 +125,15 @@ write_reading(FILE *out, const json_t *evidence, const char *label,
 static void
 write_versions(FILE *out, const json_t *evidence)
 {
-	/* Each is a key of the info, or else a fact. */
-	static const char *const rows[][2] = {
+	/* The label, a key of the info or else a fact, and what to say if it has neither. */
+	static const char *const rows[][3] = {
 		{"Host", "host"},
 		{"Application", "application"},
 		{"Device", "device"},
 		{"PCI address", "pci"},
 		{"Netdev", "netdev"},
-		{"Card", "product_name"},
-		{"Part number", "part_number"},
-		{"Serial number", "serial_number"},
-		{"PSID", "psid"},
+		{"Serial number", "serial_number", "could not be read; see lspci -vv as root"},
+		{"PSID", "psid", "could not be read"},
 		{"Firmware", "fw_ver"},
 		{"Driver", "driver"},
 		{"Linux", "kernel_version"},
@@ -153,10 +151,15 @@ write_versions(FILE *out, const json_t *evidence)
 	char end[TIME_TEXT_SIZE];
 
 	fputs("<dl>", out);
-	for (size_t i = 0; i < UTIL_DIM(rows); i++)
-		report_write_pair(out, rows[i][0],
-				  has_key(info, rows[i][1]) ? get_text(info, rows[i][1])
-							    : state_fact(evidence, rows[i][1]));
+	for (size_t i = 0; i < UTIL_DIM(rows); i++) {
+		const char *value = has_key(info, rows[i][1]) ? get_text(info, rows[i][1])
+							      : state_fact(evidence, rows[i][1]);
+
+		/* A model in the process has no card. */
+		if (*value == '\0' && rows[i][2] != NULL && *get_text(info, "pci") != '\0')
+			value = rows[i][2];
+		report_write_pair(out, rows[i][0], value);
+	}
 	write_reading(out, evidence, "Link", readings_describe_link);
 	write_reading(out, evidence, "Module", readings_describe_module);
 	write_reading(out, evidence, "Slot", readings_describe_slot);

@@ -84,9 +84,9 @@ gather(const struct report *report, json_t *all)
 	if (report->journal != NULL)
 		return evidence_gather_file(&report->selection, report->journal, all);
 	survey = survey_take(&report->selection, SURVEY_FULL, NULL);
-	evidence_gather(&report->selection, survey, all);
 	if (report->host)
 		add_samples(report, survey, all);
+	evidence_gather(&report->selection, survey, all);
 	if (json_array_size(all) == 0)
 		status = cli_fail(CLI_NOTHING, "%s; name a journal%s", get_text(survey, "error"),
 				  report->host ? "" : ", or sample the ports with --host");
