@@ -40,7 +40,8 @@ def test_one_screen_from_health_to_a_failing_cable_and_after_a_crash(tool, testp
     until(lambda: re.search(r"Traffic +Rx [\d,]{6,7} packets/s", status.run().stdout))
     screen = {label.strip(): text for label, text in rows(status.run().stdout).items()}
     assert screen["OK"] and screen["Link"].startswith("up; 100 Gb/s")
-    assert "dBm" in screen["Module"] and "16 lanes" in screen["Slot"] and "no packet" in screen["Lost"]
+    assert "dBm" in screen["Module"] and "16 lanes" in screen["Slot"]
+    assert "no packet" in screen["Lost"]
     assert screen["Watcher"] == f"net_nicdiag0 in dpdk-testpmd, pid {app.process.pid}"
 
     app.device().model("link errors 2000")
