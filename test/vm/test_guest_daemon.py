@@ -36,7 +36,9 @@ def daemon(guest, tool):
     guest.reset("set wire sink")
     guest.check("rm -rf /var/run/dpdk /var/lib/nicdiag; ip link set lo up; rdma link del rxe0; :")
     guest.link_up()
-    return start_daemon(guest, tool)
+    started = start_daemon(guest, tool)
+    yield started
+    print(started.output)
 
 
 def test_it_survives_an_unbind_and_a_kill_and_status_follows_a_fault(guest, tool, daemon):
@@ -69,7 +71,8 @@ def test_beside_an_application_it_changes_nothing_and_keeps_what_only_the_kernel
 
     guest.check(f"echo 'DMAR: [DMA Read NO_PASID] Request device [{guest.pci[5:]}] fault addr 0x1000 "
                 "[fault reason 0x06] PTE Read access is not set' >/dev/kmsg")
-    wait_status(guest, tool, 1, ["iommu_fault"])
+    daemon.expect("iommu_fault")
+    assert status(guest, tool) == (1, ["iommu_fault"])
 
     guest.model("trace 40")
     guest.model("health syndrome 8 severity=2")
