@@ -219,7 +219,6 @@ start_server(struct monitor *monitor)
 			shared.server = server;
 			return;
 		}
-		query_server_stop(server);
 		query_server_free(server);
 	}
 	post_notice(monitor, LOG_NOTICE, "dpdk-nicdiag cannot query this process: %s", error.text);

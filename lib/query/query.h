@@ -38,10 +38,12 @@ typedef void query_handler(const char *command, const char *params, struct util_
 /* Listens on a new socket in @directory, and removes those that dead processes left there. */
 int query_server_open(const char *directory, struct query_server **server,
 		      struct util_error *error);
-/* Serves until query_server_stop(), and never waits for one client. */
+/* Serves until query_server_stop(), and never waits for one client. A socket that is removed is
+ * made again. */
 void query_server_run(struct query_server *server, query_handler *handler);
-/* Removes the socket, and has query_server_run() return. Any thread, once. */
+/* Has query_server_run() return. Any thread. */
 void query_server_stop(struct query_server *server);
+/* Removes the socket. */
 void query_server_free(struct query_server *server);
 
 #endif /* QUERY_H */

@@ -18,6 +18,7 @@
 
 #define MAX_CLIENTS 32
 #define BACKLOG 128
+#define CHECK_MS 2000
 #define TEXT_SIZE 4096
 #define ACCEPT_RETRY_US 100000
 
@@ -41,6 +42,8 @@ struct client {
 
 struct query_server {
 	struct sockaddr_un address;
+	char directory[PATH_MAX];
+	bool bound; /* the file at that address is ours */
 	int listener;
 	int stop;
 	uint64_t arrivals;
@@ -198,32 +201,6 @@ accept_client(struct query_server *server)
 	oldest->number = ++server->arrivals;
 }
 
-void
-query_server_run(struct query_server *server, query_handler *handler)
-{
-	struct pollfd fds[MAX_CLIENTS + 2] = {
-		[MAX_CLIENTS] = {server->listener, POLLIN},
-		[MAX_CLIENTS + 1] = {server->stop, POLLIN},
-	};
-
-	while (fds[MAX_CLIENTS + 1].revents == 0) {
-		for (unsigned int i = 0; i < MAX_CLIENTS; i++) {
-			fds[i].fd = server->clients[i].fd;
-			fds[i].events = server->clients[i].reply == NULL ? POLLIN : POLLOUT;
-		}
-		if (poll(fds, UTIL_DIM(fds), -1) < 0) {
-			usleep(ACCEPT_RETRY_US);
-			continue;
-		}
-		for (unsigned int i = 0; i < MAX_CLIENTS; i++) {
-			if (fds[i].revents != 0 && !serve(&server->clients[i], handler))
-				disconnect(&server->clients[i]);
-		}
-		if (fds[MAX_CLIENTS].revents != 0)
-			accept_client(server);
-	}
-}
-
 static void
 remove_dead_sockets(const char *directory)
 {
@@ -252,13 +229,13 @@ remove_dead_sockets(const char *directory)
 
 /* Containers that share a directory can have the same pid, so a number follows it. */
 static int
-bind_socket(struct query_server *server, const char *directory)
+bind_socket(struct query_server *server)
 {
 	struct sockaddr_un *address = &server->address;
 
 	for (unsigned int number = 0;; number++) {
 		if ((size_t)snprintf(address->sun_path, sizeof(address->sun_path),
-				     "%s/nicdiag.%d.%u.sock", directory, getpid(),
+				     "%s/nicdiag.%d.%u.sock", server->directory, getpid(),
 				     number) >= sizeof(address->sun_path))
 			return -ENAMETOOLONG;
 		if (bind(server->listener, (struct sockaddr *)address, sizeof(*address)) == 0)
@@ -269,23 +246,62 @@ bind_socket(struct query_server *server, const char *directory)
 }
 
 static int
-start_listening(struct query_server *server, const char *directory)
+start_listening(struct query_server *server)
 {
 	int ret;
 
-	server->stop = util_fd_own(eventfd(0, EFD_CLOEXEC));
 	server->listener =
 		util_fd_own(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 	/* The file takes this mode, so nobody else can connect even for a moment. */
-	if (server->stop < 0 || server->listener < 0 || fchmod(server->listener, 0) != 0)
+	if (server->listener < 0 || fchmod(server->listener, 0) != 0)
 		return -errno;
-	ret = bind_socket(server, directory);
+	ret = bind_socket(server);
 	if (ret == 0 && (listen(server->listener, BACKLOG) != 0 ||
 			 chmod(server->address.sun_path, 0600) != 0)) {
 		ret = -errno;
 		unlink(server->address.sun_path);
 	}
+	server->bound = ret == 0;
 	return ret;
+}
+
+/* People clear DPDK's runtime directory between runs, which must not hide a process for good. */
+static void
+listen_again_if_removed(struct query_server *server)
+{
+	struct util_error ignored;
+
+	if (server->bound && access(server->address.sun_path, F_OK) == 0)
+		return;
+	util_fd_close(server->listener);
+	server->bound = false;
+	util_make_directories(server->directory, &ignored);
+	start_listening(server);
+}
+
+void
+query_server_run(struct query_server *server, query_handler *handler)
+{
+	struct pollfd fds[MAX_CLIENTS + 2] = {[MAX_CLIENTS + 1] = {server->stop, POLLIN}};
+
+	while (fds[MAX_CLIENTS + 1].revents == 0) {
+		listen_again_if_removed(server);
+		fds[MAX_CLIENTS] = (struct pollfd){server->bound ? server->listener : -1, POLLIN};
+		for (unsigned int i = 0; i < MAX_CLIENTS; i++) {
+			fds[i].fd = server->clients[i].fd;
+			fds[i].events = server->clients[i].reply == NULL ? POLLIN : POLLOUT;
+		}
+		if (poll(fds, UTIL_DIM(fds), CHECK_MS) < 0) {
+			usleep(ACCEPT_RETRY_US);
+			continue;
+		}
+		for (unsigned int i = 0; i < MAX_CLIENTS; i++) {
+			if (fds[i].revents != 0 && !serve(&server->clients[i], handler))
+				disconnect(&server->clients[i]);
+		}
+		if (fds[MAX_CLIENTS].revents != 0)
+			accept_client(server);
+	}
 }
 
 int
@@ -300,7 +316,10 @@ query_server_open(const char *directory, struct query_server **result, struct ut
 	for (unsigned int i = 0; i < MAX_CLIENTS; i++)
 		server->clients[i].fd = -1;
 	remove_dead_sockets(directory);
-	ret = start_listening(server, directory);
+	snprintf(server->directory, sizeof(server->directory), "%s", directory);
+	server->listener = -1;
+	server->stop = util_fd_own(eventfd(0, EFD_CLOEXEC));
+	ret = server->stop < 0 ? -errno : start_listening(server);
 	if (ret < 0) {
 		query_server_free(server);
 		return util_fail(error, -ret, "cannot make a socket in %s: %s", directory,
@@ -313,7 +332,6 @@ query_server_open(const char *directory, struct query_server **result, struct ut
 void
 query_server_stop(struct query_server *server)
 {
-	unlink(server->address.sun_path);
 	eventfd_write(server->stop, 1);
 }
 
@@ -322,6 +340,8 @@ query_server_free(struct query_server *server)
 {
 	for (unsigned int i = 0; i < MAX_CLIENTS; i++)
 		disconnect(&server->clients[i]);
+	if (server->bound)
+		unlink(server->address.sun_path);
 	util_fd_close(server->listener);
 	util_fd_close(server->stop);
 	free(server);

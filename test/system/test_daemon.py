@@ -5,6 +5,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -147,6 +148,13 @@ def test_the_journals_of_ports_that_have_gone_are_bounded(host):
 def test_bad_use_is_refused_with_its_cause(host, options, words):
     result = host.run("daemon", "--listen", "127.0.0.1:0", *options)
     assert result.returncode == 2 and words in result.stderr, result.stderr
+
+
+def test_it_is_found_again_after_the_runtime_directory_is_cleared(host):
+    host.start(scenario=CABLE)
+    shutil.rmtree(host.directory / "dpdk")
+    until(lambda: 'cause="link_errors"' in host.scrape(), host.scrape)
+    assert host.run("status").returncode == 1
 
 
 def test_a_second_daemon_is_refused(host):

@@ -63,6 +63,7 @@ def test_it_survives_an_unbind_and_a_kill_and_status_follows_a_fault(guest, tool
 def test_beside_an_application_it_changes_nothing_and_keeps_what_only_the_kernel_knows(
         guest, tool, daemon):
     testpmd = Testpmd(guest, net_mlx5="")
+    until(lambda: guest.run("ls /var/run/dpdk/nicdiag-daemon/*.sock").status == 0)
     metrics = guest.check("busybox wget -q -O - http://127.0.0.1:9847/metrics")
     assert "net_nicdiag0" in metrics
     assert metrics.count("\nnicdiag_port_rx_crc_errors_phy_total{") == 1

@@ -195,7 +195,6 @@ a_dead_socket_is_removed_and_a_live_one_is_not(void **state UTIL_UNUSED)
 	assert_int_equal(query_server_open(directory, &second, &error), 0);
 	assert_int_equal(ask("nicdiag.1.0.sock", "say", PATIENCE_MS), -ENOENT);
 	assert_int_equal(find_sockets(), 2);
-	query_server_stop(second);
 	query_server_free(second);
 }
 
