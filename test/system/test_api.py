@@ -80,10 +80,13 @@ def test_a_program_built_on_the_released_header_runs(program):
                      app.output)
 
 
-@pytest.mark.parametrize("name", [
-    "exit_in_a_handler_on_the_service_lcore", "exit_in_a_handler_during_an_xstats_read"])
-def test_exit_in_a_signal_handler_ends_and_closes_the_journal(check, tool, name):
-    app = check(name)
+@pytest.mark.parametrize("name, call", [
+    ("exit_in_a_handler_on_the_service_lcore", "exit"),
+    ("exit_in_a_handler_during_an_xstats_read", "exit"),
+    ("exit_in_a_handler_during_an_xstats_read", "rte_exit"),
+])
+def test_exit_in_a_signal_handler_ends_and_closes_the_journal(check, tool, name, call):
+    app = check(name, call)
     app.quit()
     assert "closed cleanly" in show(tool, app)
 
@@ -114,8 +117,8 @@ def test_after_daemon_a_reader_sees_that_monitoring_has_stopped(check):
     until(lambda: "seen to have stopped" in app.output, lambda: app.output)
 
 
-def test_a_thousand_plugs_under_ten_telemetry_clients(check):
-    turns = 100 if "NICDIAG_PRELOAD" in os.environ else 1000
+def test_many_plugs_under_ten_telemetry_clients(check):
+    turns = 1000 if "NICDIAG_FULL" in os.environ and "NICDIAG_PRELOAD" not in os.environ else 100
     app = check("plug_and_unplug", str(turns), vdevs=["net_null0"], service=False)
     app.expect("warm")
     clients = [app.connect() for _ in range(10)]

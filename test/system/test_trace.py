@@ -74,6 +74,16 @@ def test_a_trace_saved_during_a_flood_is_always_readable(testpmd, tmp_path):
         assert of_kind(events, "fw") and len(of_kind(events, "qp_error")) == 1
 
 
+def test_so_is_one_saved_while_the_application_emits_its_own_events(program, tmp_path):
+    app = program("test/system/api", "emit_events_until_killed", lcores=1, service=False,
+                  vdevs=["net_nicdiag0,dev=model"],
+                  eal=traced(tmp_path, "--trace=lib.eal.generic", "--trace-bufsz=16K"))
+    app.expect("emitting")
+    app.device().wait_xstats(qp_errors=1)
+    for _ in range(50):
+        assert len(read_trace(app.device().get("save_trace")["directory"], "qp_error")) == 1
+
+
 def test_saving_says_why_it_cannot(testpmd, tmp_path):
     assert "--trace=" in testpmd(service=False).device().ask("save_trace")["error"]
     app = testpmd(service=False, eal=traced(tmp_path / "no/parent"))

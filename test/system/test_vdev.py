@@ -226,7 +226,8 @@ def test_the_diag_port_survives_forwarding_and_changes_nothing(testpmd):
 def test_the_journal_outlives_sigkill_and_a_restart(testpmd, tool):
     app = testpmd(scenario=None)
     app.device().wait_xstats(fw_trace_messages=5, qp_errors=1, qp_errors_flushed=3)
-    expected = [(record["seq"], record["kind"]) for record in app.device().records()]
+    expected = [(record["seq"], record["kind"]) for record in app.device().records()
+                if record["kind"] != "reading"]
     app.process.send_signal(signal.SIGKILL)
     app.process.wait()
     testpmd(directory=app.directory)

@@ -143,7 +143,7 @@ def test_with_only_dev_it_joins_net_mlx5s_port_and_keeps_it(guest):
     guest.reset()
     app = Testpmd(guest, f"dev={guest.link_up()}", eal=["-a", guest.pci])
     assert app.device.telemetry("/ethdev/list") == [0] and app.device.info()["port"] == "attach"
-    # /ethdev/xstats holds 256, and each queue's own add up to 80 more.
+    # /ethdev/xstats drops what goes past 256 entries.
     assert len(app.xstats()) == len(app.device.xstats()) and "qp_errors" in app.xstats()
     app.command("port stop 0")
     assert "now restricted" in app.command("flow isolate 0 true") and "qp_errors" in app.xstats()

@@ -287,6 +287,7 @@ main(int argc, char **argv)
 		cmocka_unit_test(a_child_can_call_rte_exit),
 		cmocka_unit_test(leave_a_helper_behind),
 		cmocka_unit_test(a_daemon_is_not_called_healthy),
+		cmocka_unit_test(emit_events_until_killed),
 		cmocka_unit_test(an_unread_standard_error_blocks_nobody),
 	};
 	int used = rte_eal_init(argc, argv), failed;

@@ -38,6 +38,7 @@ void exit_in_a_handler_during_an_xstats_read(void **state);
 void a_child_can_call_rte_exit(void **state);
 void leave_a_helper_behind(void **state);
 void a_daemon_is_not_called_healthy(void **state);
+void emit_events_until_killed(void **state);
 void an_unread_standard_error_blocks_nobody(void **state);
 
 #endif /* CHECKS_H */

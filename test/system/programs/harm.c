@@ -13,7 +13,9 @@
 #include <unistd.h>
 
 #include <rte_ethdev.h>
+#include <rte_random.h>
 #include <rte_service_component.h>
+#include <rte_trace_point.h>
 
 #include "checks.h"
 
@@ -62,7 +64,11 @@ the_shared_service_lcore_can_be_stopped(void **state __rte_unused)
 static void
 call_exit(int number __rte_unused)
 {
-	exit(EXIT_SUCCESS); /* NOLINT(bugprone-signal-handler,cert-sig30-c): as applications do */
+	/* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): applications do this. */
+	if (strcmp(check_argument, "rte_exit") == 0)
+		rte_exit(EXIT_SUCCESS, "signalled\n");
+	exit(EXIT_SUCCESS);
+	/* NOLINTEND(bugprone-signal-handler,cert-sig30-c) */
 }
 
 /* The flood keeps the lcore inside our service nearly all the time. */
@@ -144,6 +150,24 @@ a_daemon_is_not_called_healthy(void **state __rte_unused)
 	WAIT_FOR(xstat(0, "fw_health_ok") == 0 && xstat(0, "counters_stale") > 0);
 	puts("seen to have stopped");
 	exit(EXIT_SUCCESS);
+}
+
+/* Two of EAL's tracepoints, whose own header does not compile as Debian 12 installs it. */
+RTE_TRACE_POINT(rte_eal_trace_generic_u64, RTE_TRACE_POINT_ARGS(uint64_t number),
+		rte_trace_point_emit_u64(number);)
+RTE_TRACE_POINT(rte_eal_trace_generic_str, RTE_TRACE_POINT_ARGS(const char *text),
+		rte_trace_point_emit_string(text);)
+
+/* Events of several sizes, so that each lap of the buffer lies differently over the last. */
+void
+emit_events_until_killed(void **state __rte_unused)
+{
+	puts("emitting");
+	for (;;) {
+		for (uint64_t i = rte_rand_max(5); i > 0; i--)
+			rte_eal_trace_generic_u64(UINT64_MAX);
+		rte_eal_trace_generic_str("zzzzzzzzzzzzzzzzzzzzzzzzzzzzzzz");
+	}
 }
 
 /* The pipe is one page, which a few of our lines would fill. */

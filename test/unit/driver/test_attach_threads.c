@@ -124,7 +124,7 @@ devices_come_and_go_under_a_reader(void **state __rte_unused)
 		unsigned int before = readings_with_ours;
 
 		assert_int_equal(rte_vdev_init("net_nicdiag0", DEVICE "attach=all"), 0);
-		WAIT_FOR(readings_with_ours > before + 1);
+		WAIT_FOR(atomic_load(&readings_with_ours) > before + 1);
 		assert_int_equal(rte_vdev_uninit("net_nicdiag0"), 0);
 	}
 	finish(reader);
