@@ -145,7 +145,7 @@ def trace_options(directory):
 def read_trace(directory, point=None):
     """The events that babeltrace2 prints, each a dictionary with its tracepoint as `kind`."""
     text = subprocess.run(["babeltrace2", directory], check=True, capture_output=True,
-                          text=True).stdout
+                          errors="replace").stdout
     events = []
     for kind, fields in re.findall(r" pmd\.net\.nicdiag\.(\w+): (.*)", text):
         event = {"kind": kind}

@@ -20,6 +20,7 @@
 #define SAVE_WAIT_SECONDS 5
 
 struct layout {
+	uint64_t began_cycles;
 	char directory[PATH_MAX];
 	uint16_t event_sizes[UINT16_MAX + 1]; /* by id; 0 if there is no such event */
 };
@@ -57,6 +58,16 @@ read_layout(struct layout *layout)
 	return layout->directory[0] != '\0';
 }
 
+static bool
+is_our_stream(FILE *file)
+{
+	nicdiag_trace_buffer buffer = {0};
+
+	rewind(file);
+	return fread(&buffer.stream_header, NICDIAG_TRACE_FILE_HEADER, 1, file) == 1 &&
+	       strncmp(buffer.stream_header.thread_name, "nicdiag-", strlen("nicdiag-")) == 0;
+}
+
 /* An event is sound if its id is known, it is whole, and it is no older than the one before. */
 static off_t
 sound_length(const struct layout *layout, FILE *file, off_t length)
@@ -65,7 +76,7 @@ sound_length(const struct layout *layout, FILE *file, off_t length)
 	/* A time has only 48 bits, so after about a day it no longer gives an event's age. */
 	const bool ages_known = now - loaded_cycles < TIME_MASK;
 	uint64_t header, oldest = now - loaded_cycles;
-	off_t end = NICDIAG_TRACE_FILE_HEADER, at = end;
+	off_t end = NICDIAG_TRACE_FILE_HEADER, at = end, end_before = end;
 
 	while (fseeko(file, at, SEEK_SET) == 0 && fread(&header, sizeof(header), 1, file) == 1) {
 		uint16_t size = layout->event_sizes[header >> NICDIAG_TRACE_ID_SHIFT];
@@ -75,9 +86,14 @@ sound_length(const struct layout *layout, FILE *file, off_t length)
 		    (ages_known && age > oldest + SKEW_CYCLES))
 			break;
 		oldest = age;
+		end_before = end;
 		end = at + size;
 		at = RTE_ALIGN_CEIL(end, (off_t)NICDIAG_TRACE_EVENT_HEADER);
 	}
+	/* EAL counts an event before it is filled in, so a recent last one may have stale fields.
+	 */
+	if (oldest < now - layout->began_cycles + rte_get_tsc_hz() / 10 && !is_our_stream(file))
+		return end_before;
 	return end;
 }
 
@@ -120,6 +136,7 @@ save(struct layout *layout, struct util_fields *reply, struct util_error *error)
 			error, ENOTSUP,
 			"tracing is off; start the application with --trace=pmd.net.nicdiag, "
 			"or run dpdk-nicdiag show --ctf DIR");
+	layout->began_cycles = rte_get_tsc_cycles();
 	ret = rte_trace_save();
 	if (ret == 0)
 		ret = read_layout(layout) ? repair_files(layout) : -ENOMEM;
