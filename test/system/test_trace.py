@@ -30,7 +30,8 @@ def test_a_flood_erases_no_fault_and_what_is_missing_is_counted(testpmd, tmp_pat
     app.quit()
 
     events = read_trace(tmp_path)
-    assert [error["cause"] for error in of_kind(events, "qp_error")] == ["remote_op", "local_length"]
+    causes = [error["cause"] for error in of_kind(events, "qp_error")]
+    assert causes == ["remote_op", "local_length"]
     assert 8 in [health["synd"] for health in of_kind(events, "health")]
     assert "firmware_fault" in [found["cause"] for found in of_kind(events, "diagnosis")]
     messages = [event["msg"] for event in of_kind(events, "fw")]
@@ -64,7 +65,7 @@ def test_a_saved_trace_outlives_a_crash(testpmd, tmp_path):
 
 def test_a_trace_saved_during_a_flood_is_always_readable(testpmd, tmp_path):
     """The small buffer starts again thousands of times a second."""
-    app = testpmd(scenario="wait qps\nqp_error remote_op\nwait tracing\ntrace 100000000 rate=1000000",
+    app = testpmd(scenario="wait qps\nqp_error remote_op\nwait tracing\ntrace forever rate=1000000",
                   eal=traced(tmp_path, "--trace-bufsz=64K"))
     device = app.device()
     until(lambda: device.xstats()["fw_trace_messages"] > 1000)

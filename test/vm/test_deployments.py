@@ -141,9 +141,10 @@ def test_an_unprivileged_testpmd_with_a_read_only_root_shows_a_diagnosis(guest):
 
 def test_with_only_dev_it_joins_net_mlx5s_port_and_keeps_it(guest):
     guest.reset()
-    app = Testpmd(guest, f"dev={guest.link_up()}", eal=["-a", guest.pci])
+    app = Testpmd(guest, f"dev={guest.link_up()}", eal=["-a", guest.pci],
+                  own=["--rxq=16", "--txq=16", "--rxd=64", "--txd=128"])
     assert app.device.telemetry("/ethdev/list") == [0] and app.device.info()["port"] == "attach"
-    # /ethdev/xstats drops what goes past 256 entries.
+    # /ethdev/xstats drops what goes past 256 entries, and 16 queues take the most that any do.
     assert len(app.xstats()) == len(app.device.xstats()) and "qp_errors" in app.xstats()
     app.command("port stop 0")
     assert "now restricted" in app.command("flow isolate 0 true") and "qp_errors" in app.xstats()

@@ -81,10 +81,12 @@ int nicdiag_close_own_port(struct rte_eth_dev *dev);
  * ethdev does not know the port's driver yet.
  */
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared here. */
 #define NICDIAG_FOR_EACH_PORT(dev) \
 	for (struct rte_eth_dev *dev = rte_eth_devices; dev < rte_eth_devices + RTE_MAX_ETHPORTS; \
 	     dev++) \
 		if (dev->state != RTE_ETH_DEV_UNUSED)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 bool nicdiag_is_our_name(const char *name);
 bool nicdiag_is_bond(const struct rte_eth_dev *dev);

@@ -125,6 +125,7 @@ read_now(struct rte_eth_dev *dev, struct result *result)
 static int
 get_stats(struct rte_eth_dev *dev, NICDIAG_STATS_PARAMS(stats, queues))
 {
+	void *each = NICDIAG_QUEUE_STATS(stats, queues);
 	struct reader *reader = reader_of(dev);
 	struct result result = {0};
 	int ret = 0;
@@ -135,9 +136,10 @@ get_stats(struct rte_eth_dev *dev, NICDIAG_STATS_PARAMS(stats, queues))
 		 (!copy_result(reader, &result, &reader->latest) || result.read_ns == 0))
 		ret = -EAGAIN;
 	nicdiag_stats_leave(dev);
-	if (NICDIAG_QUEUE_STATS(stats, queues) != NULL)
-		*NICDIAG_QUEUE_STATS(stats, queues) = result.queues;
 	*stats = result.stats;
+	/* Before 25.11 the queues' counters are in @stats, and have been copied with it. */
+	if (each != NULL && each != stats)
+		memcpy(each, &result.queues, sizeof(result.queues));
 	return ret;
 }
 

@@ -82,7 +82,7 @@ exit_in_a_handler_on_the_service_lcore(void **state __rte_unused)
 	for (uint32_t i = 0;; i++) {
 		report(IBV_WC_REM_OP_ERR, i % 9999);
 		if (i == 200000)
-			pthread_kill(service_thread, SIGTERM);
+			pthread_kill(service_thread, SIGTERM); /* NOLINT: it has a handler */
 		if (i > 200000)
 			pause();
 	}
