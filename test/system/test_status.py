@@ -63,6 +63,7 @@ def test_one_screen_from_health_to_a_failing_cable_and_after_a_crash(tool, testp
     assert "\033[1;31mFAULT" in status.at_terminal()
     app.kill()
     check(app.journal())
+    check()
 
 
 def test_a_version_1_journal(status, tmp_path):
@@ -81,6 +82,8 @@ def test_what_cannot_be_seen_is_not_healthy(tool, status, testpmd, tmp_path):
     app.process.send_signal(signal.SIGSTOP)
     text = Viewer(tool, "status", app.directory).run("--timeout=300", status=2).stdout
     assert text.startswith("UNKNOWN: a process does not answer")
+    app.kill()
+    assert "nothing watches it now" in Viewer(tool, "status", app.directory).run(status=2).stdout
 
 
 def test_a_port_that_two_processes_watch_appears_once(status, tmp_path):

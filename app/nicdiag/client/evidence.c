@@ -145,7 +145,7 @@ last_reading(const json_t *entry, uint64_t end_monotonic_ns)
 				    json_object_get(entry, "unit"));
 
 	/* With no later record, it has not moved since. */
-	if (entry_monotonic_ns(entry) + (window_ms + 1000) * 2 * NS_PER_MS >= end_monotonic_ns &&
+	if (entry_monotonic_ns(entry) + (window_ms * 3 / 2 + 200) * NS_PER_MS >= end_monotonic_ns &&
 	    window_ms != 0) {
 		cli_json_set(counter, "delta", get_number(entry, "delta"));
 		cli_json_set(counter, "window_ms", window_ms);

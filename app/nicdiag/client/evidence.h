@@ -21,9 +21,11 @@ int evidence_from_state(json_t *state, unsigned int timeout_ms, json_t **evidenc
 int evidence_gather_file(const struct selection *selection, const char *path, json_t *all);
 /*
  * Appends what the host has: the runs of the survey's devices, and the journals of ended runs that
- * had a fault. If @all is still empty, every ended run; if there is none, the newest incident.
+ * had a fault. If @all is still empty, every ended run; if there is none, and with @or_incident,
+ * the newest incident.
  */
-void evidence_gather(const struct selection *selection, const json_t *survey, json_t *all);
+void evidence_gather(const struct selection *selection, const json_t *survey, bool or_incident,
+		     json_t *all);
 
 static inline json_t *
 records_of(const json_t *evidence)

@@ -97,7 +97,8 @@ is_live_journal(const json_t *all, const char *path)
 }
 
 void
-evidence_gather(const struct selection *selection, const json_t *survey, json_t *all)
+evidence_gather(const struct selection *selection, const json_t *survey, bool or_incident,
+		json_t *all)
 {
 	const char *state_dir = selection->state_dir;
 	char default_dir[PATH_MAX] = "";
@@ -132,6 +133,6 @@ evidence_gather(const struct selection *selection, const json_t *survey, json_t 
 			add_file(selection, json_string_value(item), nothing_runs, all);
 	}
 	json_decref(paths);
-	if (!selection_names_process(selection) && json_array_size(all) == 0)
+	if (or_incident && !selection_names_process(selection) && json_array_size(all) == 0)
 		add_newest_incident(selection, state_dir, all);
 }

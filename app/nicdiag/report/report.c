@@ -86,7 +86,7 @@ gather(const struct report *report, json_t *all)
 	survey = survey_take(&report->selection, SURVEY_FULL, NULL);
 	if (report->host)
 		add_samples(report, survey, all);
-	evidence_gather(&report->selection, survey, all);
+	evidence_gather(&report->selection, survey, true, all);
 	if (json_array_size(all) == 0)
 		status = cli_fail(CLI_NOTHING, "%s; name a journal%s", get_text(survey, "error"),
 				  report->host ? "" : ", or sample the ports with --host");

@@ -193,7 +193,7 @@ run(struct show *show, const char *path)
 	} else {
 		json_t *survey = survey_take(&show->selection, SURVEY_INFO, NULL);
 
-		evidence_gather(&show->selection, survey, all);
+		evidence_gather(&show->selection, survey, true, all);
 		if (json_array_size(all) == 0)
 			status = cli_fail(CLI_NOTHING, "%s; name a journal",
 					  get_text(survey, "error"));

@@ -223,6 +223,25 @@ print_screens(const json_t *result)
 		puts(get_text(missing, "action"));
 }
 
+/* With nothing to ask or to sample, as under VFIO after a crash, the journals are all that is left.
+ */
+static void
+add_ended_runs(const struct selection *selection, json_t *result)
+{
+	json_t *all = json_array();
+	json_t *evidence;
+	size_t index;
+
+	evidence_gather(selection, NULL, false, all);
+	json_array_foreach(all, index, evidence) {
+		keep_the_present(evidence);
+		set_text(evidence, "error",
+			 "nothing watches it now; this is how its last run ended");
+		json_array_append(json_object_get(result, "devices"), evidence);
+	}
+	json_decref(all);
+}
+
 static int
 run(const struct status *status, const char *journal)
 {
@@ -239,6 +258,9 @@ run(const struct status *status, const char *journal)
 		keep_the_present(json_array_get(json_object_get(result, "devices"), 0));
 	} else {
 		result = status_collect(&status->selection, status->scenario);
+		if (has_key(result, "error") && status->expected.ports == 0 &&
+		    json_array_size(json_object_get(result, "silent")) == 0)
+			add_ended_runs(&status->selection, result);
 	}
 	sum_up(status, result);
 	if (status->json)
