@@ -96,9 +96,9 @@ EQUIVALENT_LOG = """\
 00000000 00000000 00000000 00000000
 00000000 00000000 00000000 00000000
 00000000 00008115 08000100 000000d0
-[  110.000000] mlx5_core 0000:17:00.0: print_health_info:423:(pid 0): Health issue observed, \
+[  101.000000] mlx5_core 0000:17:00.0: print_health_info:423:(pid 0): Health issue observed, \
 unrecoverable hardware error, severity(2) CRITICAL:
-[  110.000001] mlx5_core 0000:17:00.0: print_health_info:441:(pid 0): synd 0x8: \
+[  101.000001] mlx5_core 0000:17:00.0: print_health_info:441:(pid 0): synd 0x8: \
 unrecoverable hardware error
 """
 
