@@ -126,8 +126,8 @@ devx_eth_describe(struct devx *devx, struct devx_eth_info *info, struct util_err
 }
 
 /*
- * Packet memory is registered through verbs, in a protection domain that the queues share. Unlike a
- * key on a umem, such a key has huge pages wherever a mempool begins and ends within them.
+ * Packet memory is registered through verbs, in a protection domain that the queues share. The
+ * kernel and the VFIO provider then choose the largest page size that fits.
  */
 static int
 create_pd(struct devx_eth *eth, struct util_error *error)

@@ -59,7 +59,7 @@ static const struct layout {
 	uint16_t vendor_at, part_at, serial_at;
 	uint16_t values_at[MODEL_SENSORS];
 	uint16_t thresholds_at[MODEL_SENSORS];
-	/* The bytes that a read clears, as ranges that end before their second number. */
+	/* The module's flags, then the lanes', which a read clears: a first byte and an end. */
 	uint16_t latched[2][2];
 	/* What identifies the module, and says which sensors and pages it has. */
 	uint8_t fixed[IMAGE_BYTES];
@@ -76,7 +76,7 @@ static const struct layout {
 		"MODEL-QSFP28-SR4", 4, 148, 168, 196,
 		{22, 26, 42, 50, 34},
 		{PAGE(3, 128), PAGE(3, 144), PAGE(3, 184), PAGE(3, 192), PAGE(3, 176)},
-		{{3, 22}},
+		{{3, 9}, {9, 22}},
 		{0x11, 0x07, [128] = 0x11, [130] = 0x0c, 0x80, [192] = 0x02, [220] = 0x3c},
 	},
 	[CMIS] = {
@@ -191,12 +191,17 @@ static void
 clear_flags(struct model_optics *optics, unsigned int first, unsigned int end)
 {
 	const struct layout *layout = &layouts[optics->kind];
+	bool touched = false;
 
-	for (size_t i = 0; i < UTIL_DIM(layout->latched); i++)
-		if (first < layout->latched[i][1] && end > layout->latched[i][0]) {
-			optics->flag_reads++;
-			memset(optics->latched, 0, sizeof(optics->latched));
+	for (unsigned int sensor = 0; sensor < MODEL_SENSORS; sensor++) {
+		const uint16_t *range = layout->latched[sensor >= MODEL_SENSOR_BIAS];
+
+		if (first < range[1] && end > range[0]) {
+			touched = true;
+			memset(optics->latched[sensor], 0, sizeof(optics->latched[sensor]));
 		}
+	}
+	optics->flag_reads += touched;
 }
 
 static int

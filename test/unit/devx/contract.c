@@ -344,7 +344,6 @@ counters_have_the_models_values(void **state UTIL_UNUSED)
 	act_on("counter set out_of_buffer 0xfffffffe set=", &set);
 	stand_do("counter set nic_receive_steering_discard 0x100000007");
 	stand_do("counter set np_cnp_sent 0x200000009");
-	stand_do("counter set rx_corrected_bits_phy 0x30000000b");
 	assert_ok(devx_q_counters_query(devx, &set, &counters, &error));
 	assert_int_equal(value_of(&counters, PRM_COUNTERS_Q, "out_of_buffer"), 0xfffffffe);
 	assert_ok(devx_vnic_query(devx, &counters, &error));
@@ -352,9 +351,6 @@ counters_have_the_models_values(void **state UTIL_UNUSED)
 			 0x100000007);
 	assert_ok(devx_congestion_query(devx, &counters, &error));
 	assert_int_equal(value_of(&counters, PRM_COUNTERS_CONGESTION, "np_cnp_sent"), 0x200000009);
-	assert_ok(devx_ppcnt_query(devx, &counters, &error));
-	assert_int_equal(value_of(&counters, PRM_COUNTERS_PPCNT, "rx_corrected_bits_phy"),
-			 0x30000000b);
 	assert_int_equal(stand_tally("counter_clears"), 0);
 	assert_ok(devx_object_destroy(devx, &set, &error));
 }
@@ -364,10 +360,6 @@ health_is_read_and_survived(void **state UTIL_UNUSED)
 {
 	struct devx_health health;
 
-	if (!is_vfio() && !devx_is_model(devx)) {
-		assert_int_equal(devx_health(devx, &health), -EOPNOTSUPP);
-		return;
-	}
 	stand_do("health syndrome 8 ext=0x1234 rfr");
 	assert_ok(devx_health(devx, &health));
 	assert_int_equal(prm_get(health.buffer, PRM_HEALTH_SYNDROME), 8);

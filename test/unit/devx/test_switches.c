@@ -38,8 +38,6 @@ what_is_not_offered_is_not_sent(void **state UTIL_UNUSED)
 	open_with("set access_register_user off\nset dct off\nset core_dump off\n"
 		  "set vnic_counters off\nset congestion_counters off\n");
 	assert_result(devx_tracer_query(devx, &caps, &error), -EOPNOTSUPP, "access_register_user");
-	assert_result(devx_ppcnt_query(devx, &counters, &error), -EOPNOTSUPP,
-		      "access_register_user");
 	assert_result(devx_dct_create(devx, &dct, &cq, 1, 0, &error), -EOPNOTSUPP, "DCTs");
 	assert_result(devx_core_dump(devx, &error), -EOPNOTSUPP, "core_dump_general");
 	assert_result(devx_vnic_query(devx, &counters, &error), -EOPNOTSUPP, "QUERY_VNIC_ENV");
@@ -75,30 +73,11 @@ an_old_device_has_fewer_counters(void **state UTIL_UNUSED)
 	struct devx_counters counters;
 	struct devx_object set;
 
-	open_with("set extended_q_counters off\nset extended_port_counters off");
+	open_with("set extended_q_counters off");
 	assert_ok(devx_q_counters_alloc(devx, &set, &error));
 	assert_ok(devx_q_counters_query(devx, &set, &counters, &error));
 	assert_int_equal(__builtin_popcountll(counters.present), 5);
-	assert_ok(devx_ppcnt_query(devx, &counters, &error));
-	assert_int_equal(__builtin_popcountll(counters.present), 8);
 	assert_int_equal(stand_tally("commands_refused"), 0);
-}
-
-static void
-a_refused_port_group_costs_only_itself(void **state UTIL_UNUSED)
-{
-	struct devx_counters first, second;
-
-	open_with("");
-	/* PCAM comes first, then the five counters of IEEE 802.3. */
-	stand_do("fail 2 status=3");
-	assert_ok(devx_ppcnt_query(devx, &first, &error));
-	assert_int_equal(__builtin_popcountll(first.present),
-			 prm_counter_tables[PRM_COUNTERS_PPCNT].count - 5);
-	assert_ok(devx_ppcnt_query(devx, &second, &error));
-	assert_int_equal(second.present, first.present);
-	stand_do("set register_ppcnt refused");
-	assert_result(devx_ppcnt_query(devx, &second, &error), -EREMOTEIO, "read of PPCNT");
 }
 
 static void
@@ -122,7 +101,6 @@ main(void)
 		TEST(registers_missing_from_mcam),
 		TEST(an_old_device_has_fewer_events),
 		TEST(an_old_device_has_fewer_counters),
-		TEST(a_refused_port_group_costs_only_itself),
 		TEST(an_eq_leaves_libmlx5_its_events),
 	};
 

@@ -232,6 +232,7 @@ on_mempool_event(enum rte_mempool_event event, struct rte_mempool *pool, void *a
 		monitor_call(port->monitor, port_memory_job, port, &error);
 	else if (event == RTE_MEMPOOL_EVENT_DESTROY)
 		port_memory_remove_pool(&port->memory, pool);
+	monitor_wake_port(port->monitor);
 }
 
 static void

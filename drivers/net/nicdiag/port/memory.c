@@ -291,14 +291,30 @@ deregister(struct port_region *region)
 	region->handle = NULL;
 }
 
+static size_t
+page_size_at(uintptr_t address)
+{
+	const struct rte_memseg_list *list = rte_mem_virt2memseg_list((void *)address);
+
+	return list != NULL ? list->page_sz : 1;
+}
+
+/*
+ * It registers whole pages. libibverbs keeps regions from fork() in whole pages too, but looks up
+ * their size again at deregistration. By then a freed pool's huge pages are gone, and the remnants
+ * of a range that was not aligned would make later registrations there fail.
+ */
 static int
 register_region(struct port_region *region, struct devx_eth *eth, struct util_error *error)
 {
 	unsigned int wanted = PORT_REGION_WANTED;
+	uintptr_t start = region->start, end = start + region->length;
 	uint32_t lkey = 0;
-	int ret = devx_eth_register(eth, (void *)region->start, region->length, &region->handle,
-				    &lkey, error);
+	int ret;
 
+	start -= start % page_size_at(start);
+	end = roundup(end, page_size_at(end - 1));
+	ret = devx_eth_register(eth, (void *)start, end - start, &region->handle, &lkey, error);
 	region->lkey = rte_cpu_to_be_32(lkey);
 	/* It may have been retired meanwhile. */
 	atomic_compare_exchange_strong(&region->state, &wanted,
