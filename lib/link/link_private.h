@@ -107,6 +107,7 @@ struct link_reader {
 	bool counters_by_register;
 	uint8_t pcam[PRM_PCAM_BYTES];
 	uint8_t mcam[PRM_MCAM_BYTES];
+	uint64_t discards;
 	bool global_pause;
 	uint8_t paused_priorities;
 
@@ -143,6 +144,8 @@ void link_put(struct link_reader *reader, const char *name, uint64_t value);
 /* The same for a counter that wraps at @bits. */
 void link_put_counter(struct link_reader *reader, const char *name, uint64_t value,
 		      unsigned int bits);
+/* The value of that name in the batch, or 0. */
+uint64_t link_value(const struct link_reader *reader, const char *name);
 void link_fact(struct link_reader *reader, const char *name, const char *format, ...)
 	UTIL_PRINTF(3);
 void link_put_fec(struct link_reader *reader, enum diagnosis_fec fec);
@@ -150,13 +153,18 @@ void link_put_fec(struct link_reader *reader, enum diagnosis_fec fec);
 /* reader.c */
 
 void link_set_state(struct link_reader *reader, bool up, uint64_t drops);
+/* Makes the step that has this function due at once. */
+void link_hurry_step(struct link_reader *reader, link_step_function *by_register);
 
-/* registers.c */
+/* registers.c and register_counters.c */
 
 link_step_function register_state, register_admin, register_reason, register_speed, register_fec,
-	register_pause_settings, register_basic_counters, register_counters, register_pause,
-	register_physical_counters, register_vport, register_pcie_counters, register_slot,
-	register_temperature;
+	register_slot, register_temperature;
+link_step_function register_basic_counters, register_counters, register_discards,
+	register_physical_counters, register_pause_settings, register_pause, register_vport,
+	register_pcie_counters;
+int register_read_port(struct link_reader *reader, enum prm_register id, void *data, size_t size,
+		       struct util_error *error);
 int register_module_read(struct link_reader *reader, struct module_span span, uint8_t *data,
 			 struct util_error *error);
 

@@ -7,6 +7,7 @@ sources = files(
         'optics.c',
         'reader.c',
         'readings.c',
+        'register_counters.c',
         'registers.c',
         'slot.c',
         'sysfs.c',

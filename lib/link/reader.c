@@ -30,7 +30,7 @@ static const struct link_step port_steps[] = {
 	/* This comes before the other counters, since it shows whether they have restarted. */
 	{"port", "the link's drops", 2, {register_physical_counters}, PRM_PPCNT_PHY, FOLLOWS_LINK},
 	{"port", "the wire's errors", 1, {register_basic_counters}, PRM_PPCNT_IEEE_802_3},
-	{"port", "discards", 1, {register_counters}, PRM_PPCNT_RFC_2863},
+	{"port", "discards", 1, {register_discards}, PRM_PPCNT_RFC_2863},
 	{"port", "bit errors", 2, {register_counters}, PRM_PPCNT_PHY_STATISTICS},
 	{"port", "the buffer's fullness", 4, {register_counters}, PRM_PPCNT_EXTENDED},
 	{"port", "the pause settings", 4, {register_pause_settings}},
@@ -109,6 +109,14 @@ link_set_state(struct link_reader *reader, bool up, uint64_t drops)
 	link->known = true;
 	link->up = up;
 	link->drops = drops;
+}
+
+void
+link_hurry_step(struct link_reader *reader, link_step_function *by_register)
+{
+	for (unsigned int i = 0; i < reader->step_count; i++)
+		if (reader->steps[i].ways[LINK_BY_REGISTER] == by_register)
+			reader->states[i].due = 0;
 }
 
 /* An interval over a second is slow enough already, and is not multiplied. */
@@ -274,9 +282,8 @@ link_reader_hurry(struct link_reader *reader)
 {
 	follow_link(reader);
 	reader->link.ib_due = 0;
-	for (unsigned int i = 0; i < reader->step_count; i++)
-		if (i == 0 || reader->steps[i].ways[0] == deliver_state)
-			reader->states[i].due = 0;
+	link_hurry_step(reader, register_state);
+	link_hurry_step(reader, deliver_state);
 }
 
 void

@@ -156,6 +156,15 @@ link_put(struct link_reader *reader, const char *name, uint64_t value)
 	link_put_counter(reader, name, value, 64);
 }
 
+uint64_t
+link_value(const struct link_reader *reader, const char *name)
+{
+	for (unsigned int i = 0; i < reader->batch.count; i++)
+		if (strcmp(reader->batch.values[i].name, name) == 0)
+			return reader->batch.values[i].value;
+	return 0;
+}
+
 void
 link_fact(struct link_reader *reader, const char *name, const char *format, ...)
 {
