@@ -157,6 +157,7 @@ ethtool_counters(struct link_reader *reader, const struct link_step *step UTIL_U
 	struct ethtool_listing *listing = &reader->listing;
 	int ret;
 
+	reader->uses_ethtool = false;
 	if (reader->counters_by_register || reader->device.vfio || link_is_infiniband(reader) ||
 	    reader->device.vendor != FAULT_VENDOR_MLX5)
 		return LINK_UNUSED;
@@ -180,5 +181,6 @@ ethtool_counters(struct link_reader *reader, const struct link_step *step UTIL_U
 	if (listing->length == 0)
 		return LINK_NO_NEWS;
 	put_values(reader);
+	reader->uses_ethtool = true;
 	return 0;
 }

@@ -111,6 +111,7 @@ struct link_reader {
 	bool global_pause;
 	uint8_t paused_priorities;
 
+	bool uses_ethtool; /* for the counters or the module */
 	bool netdev_checked;
 	uint16_t ethtool_family;
 	uint32_t ib_counters_read;

@@ -134,6 +134,7 @@ int
 register_module(struct link_reader *reader, const struct link_step *step UTIL_UNUSED,
 		struct util_error *error)
 {
+	reader->uses_ethtool = false;
 	return read_module(reader, &(struct memory){{read_span}, reader, register_module_read},
 			   error);
 }
@@ -148,6 +149,7 @@ ethtool_module(struct link_reader *reader, const struct link_step *step UTIL_UNU
 		util_fail(error, 0, "a virtual function does not see the physical port");
 		return LINK_PARTIAL;
 	}
+	reader->uses_ethtool = reader->netdev_checked;
 	return read_module(reader, &(struct memory){{read_span}, reader, ethtool_module_read},
 			   error);
 }

@@ -22,7 +22,8 @@ register_state(struct link_reader *reader, const struct link_step *step UTIL_UNU
 	uint8_t in[PRM_CMD_BYTES] = {0}, out[PRM_CMD_BYTES];
 	int ret;
 
-	if (link_is_infiniband(reader))
+	/* The kernel's way leaves no commands to spare, and its carrier costs none. */
+	if (link_is_infiniband(reader) || reader->uses_ethtool)
 		return LINK_UNUSED;
 	prm_set(in, PRM_CMD_OPCODE, PRM_OP_QUERY_VPORT_STATE);
 	ret = devx_command(reader->devx, in, sizeof(in), out, sizeof(out), error);
