@@ -106,7 +106,7 @@ const struct diagnosis_symptom diagnosis_symptoms[SYMPTOM_COUNT] = {
 	    LIKELY(DRIVER_MISSING, "`modinfo -n mlx5_core mlx5_ib ib_core` must show modules from "
 		"one source, built for the running kernel. Install the kernel's extra modules, or "
 		"rebuild OFED for it.")),
-	ROW(OPEN_FAILED, LOG_ERR, "The RDMA device could not be opened",
+	SEQUEL(OPEN_FAILED, LOG_ERR, "The RDMA device could not be opened",
 	    POSSIBLE(MISSING_CAPABILITY, CHECK_DEVICE_FILES),
 	    POSSIBLE(DRIVER_MISSING, CHECK_VERSIONS),
 	    POSSIBLE(FIRMWARE_FAULT, CHECK_KERNEL_LOG)),
@@ -151,9 +151,12 @@ const struct diagnosis_symptom diagnosis_symptoms[SYMPTOM_COUNT] = {
 	    LIKELY(RX_NO_MBUF,
 		   "Give the pool more mbufs than all the Rx and Tx descriptors and the caches "
 		   "together, or use fewer descriptors.")),
-	ROW(MTU_REFUSED, LOG_ERR, "The MTU does not fit the mbufs or the port",
-	    LIKELY(MTU_MISMATCH, "Use mbufs that hold a whole frame and the headroom, or turn on "
-		"Rx scatter. A VF's MTU cannot exceed its PF's: see `ip link`."),
+	ROW(MBUF_TOO_SMALL, LOG_ERR, "A frame of the MTU's size does not fit the mbufs",
+	    LIKELY(MTU_MISMATCH,
+		"Use mbufs that hold a whole frame and the headroom, or turn on Rx scatter.")),
+	ROW(MTU_REFUSED, LOG_ERR, "The port did not accept the MTU",
+	    LIKELY(MTU_MISMATCH,
+		"Compare it with maxmtu in `ip -d link`. A VF's MTU cannot exceed its PF's."),
 	    POSSIBLE(MISSING_CAPABILITY, "Changing the MTU needs CAP_NET_ADMIN.")),
 	ROW(FLOW_REFUSED, LOG_ERR, "The device refused a flow rule",
 	    POSSIBLE(NOT_SUPPORTED, CHECK_VERSIONS),
@@ -195,6 +198,14 @@ const struct diagnosis_symptom diagnosis_symptoms[SYMPTOM_COUNT] = {
 	SEQUEL(REGISTER_FAILED, LOG_ERR, "Registering memory failed",
 	       POSSIBLE(MEMLOCK_LIMIT, CHECK_MEMLOCK), POSSIBLE(GPU_MEMORY, CHECK_PEER_MEMORY),
 	       POSSIBLE(RESOURCES_EXHAUSTED, CHECK_OBJECTS)),
+	ROW(GPU_REGISTER_FAILED, LOG_ERR, "Registering the GPU's memory failed",
+	    LIKELY(GPU_MEMORY, CHECK_PEER_MEMORY " " CHECK_BAR1),
+	    POSSIBLE(MEMLOCK_LIMIT, CHECK_MEMLOCK)),
+	ROW(QP_PORT_REJECTED, LOG_ERR, "A new queue could not be tied to its port",
+	    LIKELY(NOT_SUPPORTED,
+		"If libfabric chose PSM3, which is made for other cards, set FI_PROVIDER=verbs or "
+		"FI_PROVIDER=^psm3."),
+	    POSSIBLE(BAD_ADDRESS, "Check the port's number and the index of its partition key.")),
 	ROW(NO_PEER_MEMORY, LOG_ERR, "The NIC has no way to reach the GPU's memory",
 	    LIKELY(GPU_MEMORY, CHECK_PEER_MEMORY)),
 	ROW(NO_GPU_DOORBELL, LOG_WARNING, "The GPU cannot map the NIC's doorbell page",
@@ -331,6 +342,9 @@ static const struct {
 	{CALL_REGISTER, EFAULT, SYMPTOM_REGISTER_BAD_ADDRESS},
 	{CALL_REGISTER, EINVAL, SYMPTOM_REGISTER_INVALID},
 	{CALL_REGISTER, ANY_ERRNO, SYMPTOM_REGISTER_FAILED},
+
+	{CALL_REGISTER_GPU, ENOMEM, SYMPTOM_REGISTER_NO_MEMORY},
+	{CALL_REGISTER_GPU, ANY_ERRNO, SYMPTOM_GPU_REGISTER_FAILED},
 
 	{CALL_CREATE, ENOMEM, SYMPTOM_CREATE_NO_MEMORY},
 	{CALL_CREATE, EAGAIN, SYMPTOM_EXHAUSTED},

@@ -254,6 +254,16 @@ def test_a_listing_is_at_most_likely_and_names_its_port(tool):
     assert "4,000,000" in first["evidence"]
 
 
+def test_a_healthy_listing_gives_no_advice(tool):
+    out = run(tool, text=HEALTHY["an old, busy port"]).stdout.decode()
+    assert out.startswith("No diagnosis: nothing that is listed") and "Check" not in out
+
+
+def test_a_line_that_follows_any_failure_adds_no_suspects(tool):
+    text = " Port number 1 state is Down\n Couldn't get context for the device\n"
+    assert causes(tool, text) == ["link_down"]
+
+
 def test_a_timeout_is_not_called_a_refusal(tool):
     assert "refus" not in run(tool, text=FAULTS["ETIMEDOUT"][0]).stdout.decode()
 

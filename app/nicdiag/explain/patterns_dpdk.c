@@ -133,10 +133,10 @@ const struct pattern dpdk_patterns[] = {
 	 FROM("mlx5_devx_cmd_create_rq", "common_mlx5: Failed to create RQ using DevX")},
 
 	/* Settings. */
-	{&mlx5, OPENS, "no enough mbuf space", SYMPTOM(MTU_REFUSED),
+	{&mlx5, OPENS, "no enough mbuf space", SYMPTOM(MBUF_TOO_SMALL),
 	 FROM("mlx5_rxq_new", "mlx5_net: port 0 Rx queue 0: Scatter offload is not configured and "
 	 "no enough mbuf space(2176) to contain the maximum RX packet length(9018)")},
-	{&mlx5, OPENS, "too many sges", SYMPTOM(MTU_REFUSED),
+	{&mlx5, OPENS, "too many sges", SYMPTOM(MBUF_TOO_SMALL),
 	 FROM("mlx5_rxq_new", "mlx5_net: port 0 too many SGEs (64) needed to handle requested "
 	 "maximum packet size 9018")},
 	{&mlx5, OPENS, "failed to set mtu to", "port \\d++ failed to set MTU to", .words_before = 2,
@@ -175,7 +175,8 @@ const struct pattern dpdk_patterns[] = {
 	 "ETHDEV: Invalid value for nb_rx_desc(=65000), should be: <= 32768")},
 	{&ethdev, OPENS, "device max", "device max (?:MTU|frame size) \\(", SYMPTOM(MTU_REFUSED),
 	 FROM("eth_dev_validate_mtu", "ETHDEV: MTU (9600) > device max MTU (9000) for port_id 0")},
-	{&ethdev, OPENS, "mbuf_data_room_size", "mbuf_data_room_size \\d++ <", SYMPTOM(MTU_REFUSED),
+	{&ethdev, OPENS, "mbuf_data_room_size", "mbuf_data_room_size \\d++ <",
+	 SYMPTOM(MBUF_TOO_SMALL),
 	 FROM("rte_eth_check_rx_mempool",
 	 "ETHDEV: pool0 mbuf_data_room_size 128 < 160 (128 + 32)")},
 

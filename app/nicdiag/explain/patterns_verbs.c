@@ -208,7 +208,7 @@ const struct pattern verbs_patterns[] = {
 	{&nvshmem, OPENS, "neither nv_peer_mem", SYMPTOM(NO_PEER_MEMORY),
 	 FROM("nvshmemt_init", "ibgda.cpp:nvshmemt_init:4000: neither nv_peer_mem, or "
 	 "nvidia_peermem detected. Skipping transport.")},
-	{&nvshmem, OPENS, "mem registration failed", FAILED(REGISTER),
+	{&nvshmem, OPENS, "mem registration failed", FAILED(REGISTER_GPU),
 	 FROM("nvshmemt_ib_common_reg_mem_handle",
 	 "non-zero status: 2 mem registration failed. Reason: Bad address")},
 	{&nvshmem, OPENS, "get_device_list failed", SYMPTOM(NO_RDMA_DEVICE),
@@ -230,8 +230,12 @@ const struct pattern verbs_patterns[] = {
 	 FROM("create_reg_cqs", "Couldn't create CQ")},
 	{&perftest, OPENS, "create", "(?:Failed|Unable) to create (?:QP|CQ)s?\\b", is_no_trial,
 	 .words_before = 2, FAILED(CREATE), FROM("create_reg_qp_main", "Unable to create QP.")},
-	{&perftest, OPENS, "failed to", "Failed to (?:modify QP \\d*+ to RT[RS]|create AH)\\b",
-	 FAILED(CONNECT), FROM("ctx_connect", "Failed to modify QP 310 to RTR")},
+	{&perftest, OPENS, "failed to", "Failed to modify (?:\\w\\w )?QP to INIT" OPT(" on "
+	 TEXT(ibdev, NAME)), SYMPTOM(QP_PORT_REJECTED),
+	 FROM("ctx_modify_qp_to_init", "Failed to modify QP to INIT, ret=22")},
+	{&perftest, OPENS, "failed to",
+	 "Failed to (?:modify (?:\\w\\w )?QP \\d*+ to RT[RS]|create AH)\\b", FAILED(CONNECT),
+	 FROM("ctx_connect", "Failed to modify QP 310 to RTR")},
 	{&perftest, OPENS, "couldn't get context for", FAILED(OPEN),
 	 FROM("ctx_open_device", " Couldn't get context for the device")},
 	{&perftest, OPENS, "couldn't connect to", "Couldn't connect to \\S+:18515\\b",

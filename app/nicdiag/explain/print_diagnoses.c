@@ -139,8 +139,12 @@ print_diagnoses(const struct answer *answer)
 	if (inquiry->many_hosts)
 		print_culprit(answer);
 	if (inquiry->entry_count == 0 && answer->findings > 0)
-		fputs("No diagnosis: what was recognised does not show the cause of any fault.\n\n",
-		      out);
+		fprintf(out, "No diagnosis: %s.\n\n",
+			answer->summary.group_count + answer->summary.flushes.count +
+						answer->summary.trace_count ==
+					0
+				? "nothing that is listed is past a limit"
+				: "what was recognised does not show the cause of any fault");
 	for (; rank < MIN(inquiry->entry_count, MAX_IN_FULL) && !inquiry->entries[rank].unrelated;
 	     rank++)
 		print_diagnosis(answer, rank);

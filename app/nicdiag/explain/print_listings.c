@@ -12,15 +12,17 @@ print_listing(const struct answer *answer, const struct finding *listing)
 {
 	FILE *out = answer->out;
 	struct list origin = origin_of(answer, listing);
+	bool diagnosed = answer->diagnoses.inquiry.entry_count > 0;
 	unsigned int notable = 0;
 
 	for (unsigned int i = 0; i < listing->counter_count; i++)
 		notable += finding_counter_matters(&listing->counters[i]);
 	fprintf(out, "%sCounters, line %" PRIu64 "%s%s: ",
-		cli_style(notable > 0 ? CLI_WARNING : CLI_GOOD), listing->line,
+		cli_style(notable > 0 && diagnosed ? CLI_WARNING : CLI_GOOD), listing->line,
 		origin.length > 0 ? ", " : "", origin.text);
 	if (notable > 0)
-		fprintf(out, "%u of %u to look at", notable, finding_count_counters(listing));
+		fprintf(out, "%u of %u %s", notable, finding_count_counters(listing),
+			diagnosed ? "to look at" : "can show trouble, but not at these values");
 	else
 		fprintf(out, "none of %u shows a known sign of trouble",
 			finding_count_counters(listing));
@@ -37,7 +39,8 @@ print_listing(const struct answer *answer, const struct finding *listing)
 			fprintf(out, " (was %" PRIu64 ")", counter->earlier);
 		fputc('\n', out);
 		print_item(out, "  Counts", "%s", counter->known->meaning);
-		print_item(out, "  Check", "%s", counter->known->check);
+		if (diagnosed)
+			print_item(out, "  Check", "%s", counter->known->check);
 	}
 }
 
