@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -25,7 +24,7 @@
 extern __attribute__((weak, visibility("hidden"))) const struct devx_module_ops nicdiag_module;
 
 /* The loader's handle of the library or program that this code is in, or NULL. */
-static struct link_map *
+static void *
 own_object(void)
 {
 	void *object = NULL;
@@ -39,7 +38,7 @@ own_object(void)
 static bool
 find_in_build(char path[PATH_MAX])
 {
-	struct link_map *self = own_object();
+	void *self = own_object();
 	Dl_serinfo size, *search;
 	bool found = false;
 
@@ -64,11 +63,11 @@ find_in_build(char path[PATH_MAX])
 static void
 own_directory(char directory[PATH_MAX])
 {
-	struct link_map *self = own_object();
+	void *self = own_object();
 	char origin[PATH_MAX] = "/";
 
-	/* The main program's entry has no name. */
-	if (self != NULL && self->l_name[0] != '\0')
+	/* The loader may not know the origin of the main program. */
+	if (self != NULL && self != dlopen(NULL, RTLD_LAZY))
 		dlinfo(self, RTLD_DI_ORIGIN, origin);
 	else if (realpath("/proc/self/exe", directory) != NULL)
 		snprintf(origin, sizeof(origin), "%s", dirname(directory));

@@ -24,7 +24,8 @@ RISES = {
         "tx_pause_ctrl_phy", "tx_prio5_pause", "tx_prio5_pause_duration",
         "tx_pause_storm_warning_events"],
     "pcie stall 60 overflow=500": [
-        "outbound_pci_stalled_wr", "outbound_pci_stalled_wr_events", "outbound_pci_buffer_overflow"],
+        "outbound_pci_stalled_wr", "outbound_pci_stalled_wr_events",
+        "outbound_pci_buffer_overflow"],
     "pcie errors 500": ["rx_pci_signal_integrity"],
     "counter rate rx_prio6_buf_discard 500": ["rx_prio6_buf_discard"],
     "link flap 2 down=5ms up=5ms": ["link_down_events_phy"],
@@ -101,8 +102,8 @@ def test_each_kind_of_module(guest, ethtool):
         assert [value[:6] for name, value in first.items() if name.startswith("Rcvr signal")][:4] \
             == ["0.8000", "0.8000", "0.6000", "0.8000"]
         assert first["Laser rx power low alarm threshold"].startswith("0.0500")
-        flags = [[" ".join(name.replace("Channel", "Chan").split()) for name, value in shown.items() if value == "On"]
-                 for shown in (first, second)]
+        flags = [[" ".join(name.replace("Channel", "Chan").split())
+                  for name, value in shown.items() if value == "On"] for shown in (first, second)]
         assert "Laser rx power low alarm (Chan 3)" in flags[0], first
         assert flags[1] == ["Module temperature high warning"]
     assert guest.tallies()["latched_flag_reads"] >= 4
