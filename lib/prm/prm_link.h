@@ -49,7 +49,6 @@ enum {
 enum {
 	PRM_PTYS_BYTES = 0x40,
 	PRM_PTYS_AUTONEG_OFF = PRM_FIELD(0x00, 30, 30),
-	PRM_PTYS_AUTONEG_OPTIONAL = PRM_FIELD(0x00, 29, 29),
 	PRM_PTYS_PROTOCOLS = PRM_FIELD(0x00, 2, 0),
 	PRM_PTYS_AUTONEG_STATUS = PRM_FIELD(0x04, 31, 28),
 	PRM_PTYS_RATE = PRM_FIELD(0x04, 15, 0),
@@ -80,8 +79,6 @@ enum {
 	PRM_PFCC_GLOBAL_RX = PRM_FIELD(0x0c, 31, 31),
 	PRM_PFCC_KEEP_GLOBAL_RX = PRM_FIELD(0x0c, 29, 29),
 	PRM_PFCC_PRIORITIES_RX = PRM_FIELD(0x0c, 23, 16),
-	PRM_PFCC_STORM_WARNING_MS = PRM_FIELD(0x10, 31, 16),
-	PRM_PFCC_STORM_ERROR_MS = PRM_FIELD(0x10, 15, 0),
 };
 
 /* Forward error correction. PCAM lists the register if it exists. */
@@ -104,8 +101,6 @@ enum {
 	PRM_PDDR_PAGE = PRM_FIELD(0x04, 7, 0),
 	PRM_PDDR_GROUP = PRM_FIELD(0x08, 15, 0), /* 0 asks for the opcode below */
 	PRM_PDDR_OPCODE = PRM_FIELD(0x0c, 15, 0),
-	PRM_PDDR_MESSAGE_AT = 0x14,
-	PRM_PDDR_MESSAGE_BYTES = 236,
 	PRM_PDDR_PAGE_TROUBLESHOOTING = 1,
 };
 
@@ -181,13 +176,9 @@ enum {
 	PRM_PPCNT_DATA_AT = 0x08,
 	/* In the two physical groups. It falls when the counters are cleared or the card resets. */
 	PRM_PPCNT_MS_SINCE_CLEAR_64 = 0x08,
-	/* In PRM_PPCNT_PHY_STATISTICS: the raw bit error rate, as coefficient * 10 ^ -magnitude. */
-	PRM_PPCNT_RAW_BER_MAGNITUDE = PRM_FIELD(0x68, 15, 8),
-	PRM_PPCNT_RAW_BER_COEFFICIENT = PRM_FIELD(0x68, 3, 0),
 
 	PRM_MPCNT_BYTES = 0x100,
 	PRM_MPCNT_GROUP = PRM_FIELD(0x00, 5, 0),
-	PRM_MPCNT_CLEAR = PRM_FIELD(0x04, 31, 31),
 	PRM_MPCNT_PERFORMANCE = 0,
 };
 

@@ -104,7 +104,9 @@ def test_each_kind_of_module(guest, ethtool):
         assert first["Laser rx power low alarm threshold"].startswith("0.0500")
         flags = [[" ".join(name.replace("Channel", "Chan").split())
                   for name, value in shown.items() if value == "On"] for shown in (first, second)]
-        assert "Laser rx power low alarm (Chan 3)" in flags[0], first
+        # For CMIS, ethtool 6.1 tests a flag against the lane's number, and names the wrong lanes.
+        alarm = "Laser rx power low alarm (Chan " + ("3)" if kind == "qsfp" else "")
+        assert any(flag.startswith(alarm) for flag in flags[0]), first
         assert flags[1] == ["Module temperature high warning"]
     assert guest.tallies()["latched_flag_reads"] >= 4
     guest.model("module plug copper")
