@@ -180,32 +180,34 @@ most_dispensable(const struct incident *list, int count)
 	return oldest;
 }
 
-/* One that is still being extended, like the new one, is counted at its greatest size. */
 static bool
-has_room(const struct incident *list, int count)
+is_within_limits(const struct incident *list, int count)
 {
-	uint64_t bytes = JOURNAL_EXCERPT_MAX_BYTES;
+	uint64_t bytes = 0;
 
 	for (int i = 0; i < count; i++)
-		bytes += list[i].state == JOURNAL_LIVE ? JOURNAL_EXCERPT_MAX_BYTES : list[i].bytes;
-	return count < INCIDENT_MAX_COUNT && bytes <= INCIDENT_MAX_BYTES;
+		bytes += list[i].bytes;
+	return count <= INCIDENT_MAX_COUNT && bytes <= INCIDENT_MAX_BYTES;
 }
 
-static void
-make_room(const char *directory)
+void
+incident_make_room(const struct incident *incident)
 {
+	char directory[PATH_MAX];
 	struct util_error ignored;
 	struct incident *list;
-	int count = list_files(directory, DRAFT_ENDING, &list, &ignored);
-	int victim;
+	int count, victim;
 
+	memcpy(directory, incident->path, PATH_MAX);
+	*strrchr(directory, '/') = '\0';
+	count = list_files(directory, DRAFT_ENDING, &list, &ignored);
 	/* A draft that nobody is writing was left by a crash. */
 	for (int i = 0; list != NULL && i < count; i++)
 		if (list[i].state == JOURNAL_CRASHED)
 			unlink(list[i].path);
 	free(list);
 	count = incident_list(directory, &list, &ignored);
-	while (list != NULL && !has_room(list, count) &&
+	while (list != NULL && !is_within_limits(list, count) &&
 	       (victim = most_dispensable(list, count)) >= 0) {
 		unlink(list[victim].path);
 		memmove(&list[victim], &list[victim + 1],
@@ -277,12 +279,11 @@ incident_save(const char *directory, struct incident *incident, struct journal_e
 	if (excerpt->fd < 0)
 		return excerpt->fd;
 	ret = journal_excerpt_begin(excerpt, journal);
-	if (ret == 0) {
-		make_room(directory);
-		ret = rename(draft, incident->path) == 0 ? 0 : -errno;
-	}
+	if (ret == 0 && rename(draft, incident->path) != 0)
+		ret = -errno;
 	if (ret == 0) {
 		sync_to_disk(directory, excerpt->fd);
+		incident_make_room(incident);
 		return 0;
 	}
 	unlink(draft);

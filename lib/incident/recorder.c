@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <syslog.h>
 
-#include "recorder.h"
+#include "incident_private.h"
 
 #define REFRESH_NS (60 * NS_PER_SEC) /* how often a lasting fault is noted as seen */
 #define RETRY_NS (10 * NS_PER_SEC)
@@ -16,7 +16,7 @@
 
 static bool
 is_from_an_earlier_run(const struct incident *incident, const struct run *run,
-		       uint64_t causes UTIL_UNUSED)
+		       const void *arg UTIL_UNUSED)
 {
 	/* Another program may have had the journal's path before this one. */
 	for (size_t i = 0; i < KEPT_JOURNALS; i++)
@@ -73,7 +73,7 @@ tell_of_last(struct incident_recorder *recorder)
 	char time_ns[sizeof("18446744073709551615")];
 	struct incident last;
 
-	if (!run_find_incident(recorder, &recorder->run, is_from_an_earlier_run, 0, &last))
+	if (!run_find_incident(recorder, &recorder->run, is_from_an_earlier_run, NULL, &last))
 		return;
 	snprintf(time_ns, sizeof(time_ns), "%" PRIu64, last.time_ns);
 	journal_set_fact(recorder->journal, "last_incident", last.path);
@@ -94,7 +94,7 @@ mark_as_told(struct incident_recorder *recorder)
 	struct incident last;
 
 	recorder->announced = true;
-	if (!run_find_incident(recorder, &recorder->run, is_from_an_earlier_run, 0, &last) ||
+	if (!run_find_incident(recorder, &recorder->run, is_from_an_earlier_run, NULL, &last) ||
 	    last.marks.announced_run == last.marks.last_run)
 		return;
 	last.marks.announced_run = last.marks.last_run;

@@ -10,8 +10,8 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "incident_private.h"
 #include "observe.h"
-#include "recorder.h"
 
 #define BEFORE_NS (900 * NS_PER_SEC)
 #define AFTER_NS (120 * NS_PER_SEC)
@@ -44,7 +44,7 @@ run_set_origin(struct run *run)
 
 bool
 run_find_incident(const struct incident_recorder *recorder, const struct run *run,
-		  incident_test *test, uint64_t causes, struct incident *found)
+		  incident_test *test, const void *arg, struct incident *found)
 {
 	bool any = false;
 
@@ -54,7 +54,7 @@ run_find_incident(const struct incident_recorder *recorder, const struct run *ru
 		int count = incident_list(recorder->places[place], &list, &ignored);
 
 		for (int i = 0; i < count; i++) {
-			if (!test(&list[i], run, causes) ||
+			if (!test(&list[i], run, arg) ||
 			    (any && list[i].marks.last_seen_ns < found->marks.last_seen_ns))
 				continue;
 			*found = list[i];
@@ -65,15 +65,33 @@ run_find_incident(const struct incident_recorder *recorder, const struct run *ru
 	return any;
 }
 
+struct sighting {
+	unsigned int cause;
+	uint64_t time_ns;
+};
+
+/* Each cause has its own time, or one that lasts would make a repeat of any other's return. */
 static bool
-covers(const struct incident *incident, const struct run *run, uint64_t causes)
+covers(const struct incident *incident, const struct run *run, const void *arg)
 {
+	const struct sighting *seen = arg;
+
 	return incident_same_origin(incident, &run->incident) &&
-	       (incident->marks.causes & causes) != 0;
+	       (incident->marks.causes & cause_bit(seen->cause)) != 0 &&
+	       seen->time_ns <= incident->marks.cause_seen_ns[seen->cause % 64] + REPEAT_NS;
+}
+
+static void
+mark_seen(struct journal_marks *marks, const struct run *run, unsigned int cause, uint64_t time_ns)
+{
+	marks->causes |= cause_bit(cause);
+	marks->cause_seen_ns[cause % 64] = MAX(marks->cause_seen_ns[cause % 64], time_ns);
+	marks->last_seen_ns = MAX(marks->last_seen_ns, time_ns);
+	marks->last_run = run->incident.info.run;
 }
 
 static bool
-is_unfinished(const struct incident *incident, const struct run *run, uint64_t causes UTIL_UNUSED)
+is_unfinished(const struct incident *incident, const struct run *run, const void *arg UTIL_UNUSED)
 {
 	return incident->info.run == run->incident.info.run && !incident->marks.complete;
 }
@@ -114,12 +132,8 @@ begin(struct incident_recorder *recorder, struct run *run, const struct record *
 	struct util_error first;
 	int ret = util_fail(error, ENOENT, "there is no directory for it; state_dir= names one");
 
-	run->excerpt = (struct journal_excerpt){
-		.fd = -1,
-		.marks = {.causes = cause_bit(record->diagnosis.cause),
-			  .last_seen_ns = record->time_ns,
-			  .last_run = run->incident.info.run},
-	};
+	run->excerpt = (struct journal_excerpt){.fd = -1};
+	mark_seen(&run->excerpt.marks, run, record->diagnosis.cause, record->time_ns);
 	run->incident.time_ns = record->time_ns;
 	run->incident.monotonic_ns = record->monotonic_ns;
 	name_after(run, &record->diagnosis);
@@ -133,12 +147,10 @@ begin(struct incident_recorder *recorder, struct run *run, const struct record *
 		if (ret < 0)
 			*error = first;
 		else
-			recorder_notice(
-				recorder, LOG_WARNING,
-				"the incident is beside the journal, where it may not outlive a "
-				"reboot: "
-				"%s; state_dir= names another place",
-				first.text);
+			recorder_notice(recorder, LOG_WARNING,
+					"the incident is beside the journal, where it may not "
+					"outlive a reboot: %s; state_dir= names another place",
+					first.text);
 	}
 	if (ret == 0 && run == &recorder->run) {
 		recorder_notice(recorder, LOG_NOTICE, "saved the evidence of %s as the incident %s",
@@ -156,6 +168,7 @@ run_end_incident(struct run *run)
 	if (!is_open(run))
 		return 0;
 	ret = journal_excerpt_extend(&run->excerpt, run->journal);
+	incident_make_room(&run->incident);
 	run->excerpt.marks.complete = true;
 	if (ret == 0)
 		ret = journal_excerpt_end(&run->excerpt, run->journal);
@@ -174,14 +187,13 @@ run_note_seen(const struct incident_recorder *recorder, struct run *run, unsigne
 	struct incident known;
 
 	if (!in_open) {
-		if (!run_find_incident(recorder, run, covers, cause_bit(cause), &known) ||
-		    (began && time_ns > known.marks.last_seen_ns + REPEAT_NS))
+		if (!run_find_incident(recorder, run, covers, &(struct sighting){cause, time_ns},
+				       &known))
 			return false;
 		marks = &known.marks;
 	}
-	marks->repeats += began && time_ns > marks->last_seen_ns;
-	marks->last_seen_ns = MAX(marks->last_seen_ns, time_ns);
-	marks->last_run = run->incident.info.run;
+	marks->repeats += began && time_ns > marks->cause_seen_ns[cause % 64];
+	mark_seen(marks, run, cause, time_ns);
 	if (!in_open)
 		journal_write_marks(known.path, marks);
 	return true;
@@ -202,8 +214,7 @@ run_take_diagnosis(struct incident_recorder *recorder, struct run *run, const st
 		return 0;
 	if (!is_open(run))
 		return begin(recorder, run, record, error);
-	run->excerpt.marks.causes |= cause_bit(diagnosis->cause);
-	run->excerpt.marks.last_seen_ns = record->time_ns;
+	mark_seen(&run->excerpt.marks, run, diagnosis->cause, record->time_ns);
 	return 0;
 }
 
@@ -290,7 +301,7 @@ run_resume_incident(const struct incident_recorder *recorder, struct run *run)
 	struct util_error ignored;
 	struct incident unfinished;
 
-	if (!run_find_incident(recorder, run, is_unfinished, 0, &unfinished))
+	if (!run_find_incident(recorder, run, is_unfinished, NULL, &unfinished))
 		return;
 	run->incident = unfinished;
 	run->gravest = (struct diagnosis){

@@ -11,7 +11,7 @@
 #include "journal.h"
 
 #define JOURNAL_EXCERPT_MAX_BYTES (8 << 20)
-#define JOURNAL_EXCERPT_FACTS 8
+#define JOURNAL_EXCERPT_FACTS 4
 
 /* What lib/incident notes in a header. No checksum covers it, since it only saves work. */
 struct journal_marks {
@@ -24,6 +24,7 @@ struct journal_marks {
 	uint64_t last_seen_ns;
 	uint64_t last_run; /* in which it was seen */
 	uint64_t announced_run; /* equals that once a later run has told of it */
+	uint64_t cause_seen_ns[64]; /* when each cause was last seen */
 };
 
 void journal_get_marks(const struct journal *journal, struct journal_marks *marks);

@@ -175,6 +175,25 @@ a_fault_that_repeats_is_one_incident(void **state UTIL_UNUSED)
 	assert_int_equal(list(STATE), 3);
 }
 
+static void
+a_lasting_fault_does_not_hide_the_return_of_another(void **state UTIL_UNUSED)
+{
+	start();
+	diagnose(CAUSE_LINK_ERRORS, LOG_ERR, true);
+	passing_fault(CAUSE_FIRMWARE_FAULT);
+	for (int i = 0; i < 10; i++)
+		step(HOUR / 2);
+	assert_int_equal(list(STATE), 1);
+	for (int i = 0; i < 3; i++) {
+		passing_fault(CAUSE_FIRMWARE_FAULT);
+		step(HOUR / 2);
+	}
+	stop();
+	assert_int_equal(list(STATE), 2);
+	assert_int_equal(incidents[0].marks.repeats, 0);
+	assert_int_equal(incidents[1].marks.repeats, 2);
+}
+
 static int
 crash_in_an_incident(uint64_t unused UTIL_UNUSED)
 {
@@ -281,6 +300,51 @@ the_size_is_bounded(void **state UTIL_UNUSED)
 }
 
 static void
+many_devices_that_fail_at_once_leave_older_incidents_alone(void **state UTIL_UNUSED)
+{
+	struct incident_recorder *recorders[20];
+	struct journal *journals[UTIL_DIM(recorders)];
+
+	start();
+	passing_fault(CAUSE_OVERHEATING);
+	stop();
+	for (unsigned int i = 0; i < UTIL_DIM(recorders); i++) {
+		struct journal_info info = {0};
+
+		snprintf(info.name, sizeof(info.name), "port%u", i);
+		assert_int_equal(journal_create("", &info, &journal, &(struct util_error){0}), 0);
+		journals[i] = journal;
+		recorders[i] = recorder = incident_recorder_new(
+			journal, STATE, &(struct incident_callbacks){on_notice, on_dropped});
+		passing_fault(CAUSE_LINK_DOWN);
+	}
+	for (unsigned int i = 0; i < UTIL_DIM(recorders); i++) {
+		journal = journals[i];
+		recorder = recorders[i];
+		stop();
+	}
+	assert_int_equal(list(STATE), 1 + UTIL_DIM(recorders));
+	assert_string_equal(incidents[0].cause, "overheating");
+}
+
+static void
+one_that_has_grown_makes_room_when_it_ends(void **state UTIL_UNUSED)
+{
+	start();
+	passing_fault(CAUSE_OVERHEATING);
+	step(2 * HOUR);
+	assert_int_equal(list(STATE), 1);
+	assert_int_equal(truncate(incidents[0].path, INCIDENT_MAX_BYTES - (256 << 10)), 0);
+	passing_fault(CAUSE_LINK_DOWN);
+	assert_int_equal(list(STATE), 2);
+	append((struct record){.kind = RECORD_COUNTER}, 8192);
+	step(HOUR);
+	assert_int_equal(list(STATE), 1);
+	assert_string_equal(incidents[0].cause, "link_down");
+	stop();
+}
+
+static void
 it_goes_beside_the_journal_or_waits_for_a_place(void **state UTIL_UNUSED)
 {
 	close(creat("state", 0600));
@@ -354,10 +418,13 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		JOURNAL_TEST(it_is_saved_at_once_and_extended_for_a_while),
 		JOURNAL_TEST(a_fault_that_repeats_is_one_incident),
+		JOURNAL_TEST(a_lasting_fault_does_not_hide_the_return_of_another),
 		JOURNAL_TEST(the_next_run_completes_it_and_tells_of_it_once),
 		JOURNAL_TEST(an_error_with_no_diagnosis_yet_becomes_one),
 		JOURNAL_TEST(the_number_is_bounded_and_the_first_of_each_cause_stays),
 		JOURNAL_TEST(the_size_is_bounded),
+		JOURNAL_TEST(many_devices_that_fail_at_once_leave_older_incidents_alone),
+		JOURNAL_TEST(one_that_has_grown_makes_room_when_it_ends),
 		JOURNAL_TEST(it_goes_beside_the_journal_or_waits_for_a_place),
 		JOURNAL_TEST(damage_costs_only_its_own_records),
 		cmocka_unit_test(the_default_directory_follows_systemd),
