@@ -44,7 +44,7 @@ allocate(int fd, size_t size, const char *name, struct util_error *error)
 static int
 make_file(const char *path, size_t size, struct util_error *error)
 {
-	int fd = journal_claim(path, error);
+	int fd = journal_claim(path, size, error);
 	int ret = fd < 0 ? fd : allocate(fd, size, path, error);
 
 	if (ret == 0 || fd < 0)

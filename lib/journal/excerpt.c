@@ -58,7 +58,7 @@ unpack(int fd, uint64_t *offset, struct journal_slot *slot)
 	return 1;
 }
 
-int
+void
 journal_load_excerpt(struct journal *journal, int fd)
 {
 	uint64_t offset = REPORTS_AT;
@@ -77,7 +77,6 @@ journal_load_excerpt(struct journal *journal, int fd)
 			journal->counts[RING_STATUS]++;
 		}
 	}
-	return 0;
 }
 
 static int
@@ -104,7 +103,7 @@ write_header(const struct journal_excerpt *excerpt, const struct journal *journa
 	header->closed_ns = closed_ns;
 	header->marks = excerpt->marks;
 	/* The journal's facts fill the table from its start, so the excerpt's take its end. */
-	for (size_t i = 0; i < JOURNAL_EXCERPT_FACTS && excerpt->facts[i].name != NULL; i++) {
+	for (size_t i = 0; i < JOURNAL_EXCERPT_FACTS; i++) {
 		struct journal_fact *fact = &facts[JOURNAL_MAX_FACTS - 1 - i];
 
 		*fact = (struct journal_fact){0};

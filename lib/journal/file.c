@@ -18,17 +18,23 @@
 
 /* Comes before util_open_private(), which would change the mode of a stranger's file. */
 static int
-refuse_other_files(const char *path, struct util_error *error)
+refuse_other_files(const char *path, size_t size, struct util_error *error)
 {
 	int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct journal_identity identity = {0};
+	bool never_written;
 	ssize_t got;
 
 	if (fd < 0)
 		return 0;
 	got = pread(fd, &identity, sizeof(identity), 0);
+	/* A power cut leaves a new journal on a disk like this, and must not stop the next start.
+	 */
+	never_written = identity.magic[0] == '\0' && identity.version == 0 &&
+			lseek(fd, 0, SEEK_END) == (off_t)size;
 	close(fd);
-	if (got > 0 && memcmp(identity.magic, JOURNAL_MAGIC, sizeof(identity.magic)) != 0)
+	if (got > 0 && !never_written &&
+	    memcmp(identity.magic, JOURNAL_MAGIC, sizeof(identity.magic)) != 0)
 		return util_fail(error, EEXIST,
 				 "%s exists and is not a nicdiag journal; move it or name another",
 				 path);
@@ -156,13 +162,13 @@ is_empty(int fd)
 }
 
 int
-journal_claim(const char *path, struct util_error *error)
+journal_claim(const char *path, size_t size, struct util_error *error)
 {
 	int ret, fd;
 
 	if (strlen(path) + sizeof(JOURNAL_KEPT_REPEAT) > PATH_MAX)
 		return util_fail(error, ENAMETOOLONG, "the journal's path is too long");
-	ret = refuse_other_files(path, error);
+	ret = refuse_other_files(path, size, error);
 	fd = ret < 0 ? ret : open_locked(path, error);
 	if (fd < 0 || is_empty(fd))
 		return fd;

@@ -52,8 +52,8 @@ map_private(const struct guard *guard)
 }
 
 /* A thread that faults while another does this faults again, until that one has finished. */
-static bool
-detach(struct guard *guard)
+bool
+guard_detach(struct guard *guard)
 {
 	bool mapped;
 
@@ -103,7 +103,7 @@ on_sigbus(int number, siginfo_t *info, void *context)
 		const char *start = guards[i].start;
 
 		if (start != NULL && address >= start && address < start + guards[i].size &&
-		    detach(&guards[i])) {
+		    guard_detach(&guards[i])) {
 			errno = saved_errno;
 			return;
 		}
@@ -249,12 +249,6 @@ bool
 guard_is_detached(const struct guard *guard)
 {
 	return guard->state != GUARD_ATTACHED;
-}
-
-void
-guard_detach(struct guard *guard)
-{
-	detach(guard);
 }
 
 int

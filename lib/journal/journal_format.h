@@ -247,10 +247,10 @@ void journal_write_header(const struct journal *journal, char *to);
 /* Takes the info, the clock and the facts from a copy. */
 void journal_read_header(struct journal *journal);
 
-/* reports.c and excerpt.c: both add to a reader's copy, or fail and set errno. */
+/* reports.c and excerpt.c: both add to a reader's copy. The first can fail and set errno. */
 
 int journal_recover_reports(struct journal *journal);
-int journal_load_excerpt(struct journal *journal, int fd);
+void journal_load_excerpt(struct journal *journal, int fd);
 
 /* guard.c */
 
@@ -259,7 +259,7 @@ struct guard *guard_map(int fd, size_t size, char **bytes);
 void guard_unmap(struct guard *guard);
 /* Whether private memory has taken the file's place. */
 bool guard_is_detached(const struct guard *guard);
-void guard_detach(struct guard *guard);
+bool guard_detach(struct guard *guard);
 /* Puts another file under the same addresses. */
 int guard_attach(struct guard *guard, int fd);
 /* Puts the signal handler back if another has taken its place. */
@@ -274,7 +274,7 @@ int journal_read_file(int fd, const char *path, bool header_only, struct journal
 /* file.c */
 
 /* Returns a locked, empty file at @path, once an earlier run's journal has been moved aside. */
-int journal_claim(const char *path, struct util_error *error);
+int journal_claim(const char *path, size_t size, struct util_error *error);
 bool journal_is_at(int fd, const char *path);
 
 #endif /* JOURNAL_FORMAT_H */

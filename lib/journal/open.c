@@ -87,8 +87,10 @@ load(struct journal *journal, int fd, bool header_only)
 		status->state = live ? JOURNAL_LIVE : JOURNAL_CRASHED;
 	if (header_only)
 		return 0;
-	if (status->incident)
-		return journal_load_excerpt(journal, fd);
+	if (status->incident) {
+		journal_load_excerpt(journal, fd);
+		return 0;
+	}
 	for (unsigned int ring = 0; ring < JOURNAL_RINGS; ring++)
 		recount(journal, ring);
 	if (status->state == JOURNAL_LIVE || status->version == 1)

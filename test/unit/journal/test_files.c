@@ -177,6 +177,17 @@ restarts_and_failed_probes_keep_each_fault(void **state UTIL_UNUSED)
 }
 
 static void
+one_that_a_power_cut_left_as_zeros_is_moved_aside(void **state UTIL_UNUSED)
+{
+	close(creat(PATH, 0600));
+	assert_int_equal(truncate(PATH, JOURNAL_SIZE - 1), 0);
+	assert_refused(PATH, EEXIST, "is not a nicdiag journal");
+	assert_int_equal(truncate(PATH, JOURNAL_SIZE), 0);
+	journal_close(must_create());
+	assert_int_equal(access(PATH JOURNAL_KEPT_CRASH, F_OK), 0);
+}
+
+static void
 a_default_path_gives_way_to_a_sibling_or_to_memory(void **state UTIL_UNUSED)
 {
 	static const char *const no_file[] = {"", "missing/" PATH};
@@ -297,6 +308,7 @@ main(void)
 		JOURNAL_TEST(the_info_is_current_and_printable),
 		JOURNAL_TEST(there_is_only_one_writer),
 		JOURNAL_TEST(restarts_and_failed_probes_keep_each_fault),
+		JOURNAL_TEST(one_that_a_power_cut_left_as_zeros_is_moved_aside),
 		JOURNAL_TEST(a_default_path_gives_way_to_a_sibling_or_to_memory),
 		JOURNAL_TEST(a_crash_loop_keeps_its_first_and_last),
 		JOURNAL_TEST(other_files_and_links_are_left_alone),
