@@ -41,10 +41,14 @@ def flood(device, count):
     device.wait_xstats(fw_trace_messages=total)
 
 
-def test_an_error_reported_just_before_abort(tool, program, testpmd, tmp_path):
+@pytest.fixture
+def quiet_model(tmp_path):
     (tmp_path / "quiet").write_text("# Nothing happens unasked.")
-    app = program("test/unit/incident/abort_after_error", service=False,
-                  vdevs=[f"{NAME},dev=model,scenario={tmp_path}/quiet"])
+    return f"{NAME},dev=model,scenario={tmp_path}/quiet"
+
+
+def test_an_error_reported_just_before_abort(tool, program, testpmd, quiet_model):
+    app = program("test/unit/incident/end_after_error", service=False, vdevs=[quiet_model])
     assert app.process.wait(PATIENCE) == -signal.SIGABRT
     app.process.returncode = 0
     run = Tool(tool, app)
@@ -56,7 +60,7 @@ def test_an_error_reported_just_before_abort(tool, program, testpmd, tmp_path):
     testpmd(directory=app.directory, service=False).expect("last run had an incident")
     incident = run.only_incident()
     assert (incident["cause"], incident["application"], incident["crashed"]) == (
-        "peer_unreachable", "abort_after_error", 1)
+        "peer_unreachable", "end_after_error", 1)
     assert run.records(incident["path"], "qp_error") == errors
     assert "peer_unreachable" in run.headline(incident["path"])
 
@@ -110,11 +114,11 @@ def test_crc_errors_then_more_routine_than_the_ring_holds(tool, testpmd):
     assert "link_errors" in run.headline()
 
 
-def test_a_fault_then_failed_probes_and_restarts(tool, testpmd, launch, plugin):
-    app = testpmd(service=False)
-    app.device().model("qp_error retry_exceeded")
-    app.device().wait_xstats(qp_errors=1)
-    app.quit()
+def test_a_fault_and_exit_2_then_failed_probes_and_restarts(tool, program, testpmd, launch, plugin,
+                                                            quiet_model):
+    app = program("test/unit/incident/end_after_error", "exit", service=False, vdevs=[quiet_model])
+    assert app.process.wait(PATIENCE) == 2
+    app.process.returncode = 0
     for _ in range(2):
         failed = launch(Testpmd, plugin, directory=app.directory, service=False,
                         vdevs=[f"{NAME},dev=model,capture=/nonexistent/capture"])
@@ -156,6 +160,64 @@ def test_after_a_crash_and_a_restart_every_output_tells_of_it(tool, testpmd, tmp
     assert "no incident" in run.incidents.run(status=1).stderr
     run.incidents.run("--state-dir", state, "--device", "mlx5_9", status=1)
     assert "Not a directory" in run.incidents.run("--state-dir", path, status=2).stderr
+
+
+def test_an_unclosed_run_with_no_fault_is_kept_quietly(tool, testpmd):
+    app = testpmd(service=False)
+    app.kill()
+    again = testpmd(directory=app.directory, service=False)
+    again.quit()
+    assert "incident" not in again.output
+    run, kept = Tool(tool, app), f"{app.journal()}.unclosed"
+    assert sorted(map(str, app.runtime.glob("nicdiag_*"))) == [str(app.journal()), kept]
+    assert run.show.json(kept)["info"]["pid"] == app.process.pid
+    run.incidents.run(status=1)
+
+
+def test_a_journal_in_memory_can_be_read_and_leaves_an_incident(tool, testpmd, tmp_path):
+    # With no runtime directory, EAL would make its telemetry socket in the root directory.
+    app = testpmd(f"state_dir={tmp_path}/state", service=False, scenario="health syndrome 1",
+                  eal=["--no-shconf", "--no-telemetry"],
+                  environment={"RUNTIME_DIRECTORY": f"{tmp_path}/no/such/place"})
+    app.expect("journal is kept in memory")
+    run, path = Tool(tool, app), wait_incident(tmp_path / "state")
+    [journal] = [link for link in Path(f"/proc/{app.process.pid}/fd").iterdir()
+                 if "nicdiag-journal" in link.resolve().name]
+    assert run.show.json(journal)["state"] == "live"
+    assert "firmware_fault" in run.headline(journal)
+    app.kill()
+    assert "firmware_fault" in run.headline(path)
+
+
+@pytest.mark.parametrize("recovers", [True, False])
+def test_a_blocked_disk_delays_neither_monitoring_nor_the_end(tool, program, testpmd, quiet_model,
+                                                              recovers):
+    app = program("test/unit/incident/on_blocked_disk", service=False,
+                  vdevs=[f"{quiet_model},capture=capture"])
+    app.expect("ready")
+    device, run, blocked = app.device(), Tool(tool, app), app.directory / "blocked"
+    device.wait_tracer("owner")
+    blocked.mkdir()
+    flood(device, 100)
+    device.model("qp_error retry_exceeded")
+    until(lambda: len(list(blocked.iterdir())) == 2, "the capture and the incident to be stuck")
+
+    device.model("strings update")
+    until(lambda: flood(device, 1) or "strings 1, written for 1" in device.messages()[-1])
+    messages = device.messages()
+    device.model("health syndrome 1")
+    device.wait_xstats(fw_health_ok=0, fw_health_syndrome=1, monitor_running=1, counters_stale=0)
+    app.expect("firmware_fault")
+    if recovers:
+        blocked.rename(app.directory / "unblocked")
+        wait_incident(app.runtime)
+    app.quit()
+    if recovers:
+        decoded = Viewer(tool, "decode", app.directory).run("capture").stdout
+        assert [line.split(" ", 3)[3] for line in decoded.splitlines()] == messages
+    else:
+        testpmd(directory=app.directory, service=False).expect("last run had an incident")
+    assert "firmware_fault" in run.headline(run.only_incident()["path"])
 
 
 def test_a_ctf_trace_has_the_events_of_rte_trace(tool, testpmd, tmp_path):

@@ -5,6 +5,8 @@ common = files('../journal/support.c')
 deps = [lib['incident']]
 
 if dpdk.found()
-    executable('abort_after_error', 'abort_after_error.c',
-            dependencies: [plugin_dep, dpdk_sdk, dependency('libibverbs')])
+    foreach application: ['end_after_error', 'on_blocked_disk']
+        executable(application, application + '.c',
+                dependencies: [plugin_dep, dpdk_sdk, dependency('libibverbs')])
+    endforeach
 endif
