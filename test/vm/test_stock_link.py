@@ -104,7 +104,7 @@ def test_each_kind_of_module(guest, ethtool):
         assert first["Laser rx power low alarm threshold"].startswith("0.0500")
         flags = [[" ".join(name.replace("Channel", "Chan").split())
                   for name, value in shown.items() if value == "On"] for shown in (first, second)]
-        # For CMIS, ethtool 6.1 tests a flag against the lane's number, and names the wrong lanes.
+        # For CMIS, ethtool 6.1 shows the third lane's bit under channels 5 and up.
         alarm = "Laser rx power low alarm (Chan " + ("3)" if kind == "qsfp" else "")
         assert any(flag.startswith(alarm) for flag in flags[0]), first
         assert flags[1] == ["Module temperature high warning"]
