@@ -230,16 +230,19 @@ def test_it_tells_which_library_a_program_needs(host, tmp_path):
     assert static["status"] == "failed" and "pkg-config --static" in static["remedy"]
 
 
-def test_a_diagnosis_fails_the_host_with_its_action(host):
+def test_a_diagnosis_is_shown_with_its_action(host):
     host.add(PF0, "mlx5_core", "fake_0", layer="InfiniBand")
     port = "class/infiniband/fake_0/ports/1"
     for name, value in {"state": "4: ACTIVE", "phys_state": "5: LinkUp",
                         "rate": "200 Gb/sec (4X HDR)"}.items():
         host.put(f"{port}/{name}", value)
     assert ("fake_0", "diagnosis") not in host.report()[0]
-    host.put(f"bus/pci/devices/{PF0}/aer_dev_fatal", "TOTAL_ERR_FATAL 3")
+    for name, value in {"current_link_width": "1", "max_link_width": "16",
+                        "current_link_speed": "2.5 GT/s PCIe",
+                        "max_link_speed": "16.0 GT/s PCIe"}.items():
+        host.put(f"bus/pci/devices/{PF0}/{name}", value)
     check = host.report()[0]["fake_0", "diagnosis"]
-    assert check["status"] == "failed" and "PCIe" in check["text"] and check["remedy"]
+    assert "PCIe" in check["text"] and check["remedy"]
 
 
 def test_text_from_the_device_stays_text(host):

@@ -28,6 +28,13 @@ def loopback(guest):
     return tallies["local_lb"], tallies["local_lb_enables"]
 
 
+def inherited_mappings(guest, app, word):
+    """For each mapping of such a device, whether a forked child would get it."""
+    maps = guest.check(f"cat /proc/{app.process.pid}/smaps")
+    found = re.findall(rf"(?m)^[0-9a-f]+-.*{word}.*\n(?:\w+: .*\n)*?VmFlags: (.*)", maps)
+    return ["dc" not in flags.split() for flags in found]
+
+
 def traffic_goes_on(guest):
     sent = guest.tallies()["tx_packets"]
     until(lambda: guest.tallies()["tx_packets"] > sent + 100)
@@ -139,6 +146,7 @@ def test_our_own_context_gives_way_to_another_programs(guest, tool):
     app = Testpmd(guest, f"dev={guest.pci},{FAST}")
     device = app.device
     assert device.info()["access"] == "devx"
+    assert set(inherited_mappings(guest, app, "uverbs")) == {False}
     other = guest.start("exec stdbuf -oL ibv_asyncwatch")
     other.expect("async event FD")
     until(lambda: device.info()["access"] == "sysfs" and loopback(guest) == (0, 1))
@@ -176,6 +184,29 @@ def test_a_report_passes_though_the_kernels_reporter_stays_in_error(guest):
     device.wait_verdict("stalled")
     guest.model("health recover")
     device.wait_xstats(fw_health_ok=1, fw_health_errors=2)
+    app.quit()
+
+
+@pytest.mark.slow
+def test_doctor_fails_on_a_diagnosis(guest, tool):
+    guest.reset("counter set rx_crc_errors_phy 900000\ncounter set rx_packets_phy 90000000")
+    guest.link_up()
+    result = guest.run([tool, "doctor", "--json", "--dev", guest.pci])
+    checks = {check["check"]: check for check in json.loads(result.stdout)["checks"]}
+    assert (result.status, checks["diagnosis"]["status"]) == (1, "failed"), checks
+    assert "CRC" in checks["diagnosis"]["text"] and checks["health"]["status"] == "ok"
+
+
+@pytest.mark.slow
+def test_a_failed_recovery_is_fatal_and_no_unbind(guest):
+    guest.reset()
+    app = Testpmd(guest, f"dev={guest.pci},{FAST}")
+    guest.model("health disabled")
+    app.device.wait_xstats(device_present=0)
+    try:
+        app.device.wait_verdict("fatal")
+    finally:
+        print([(r["verdict"], r["monotonic_ns"] // 10**9) for r in app.device.records(kind="health")], guest.check("dmesg | tail -20"))
     app.quit()
 
 
@@ -260,6 +291,7 @@ def test_under_vfio_testpmd_outlives_bad_health_and_a_hung_command(guest):
     app = Testpmd(guest, f"dev={guest.pci},{FAST}", service=True)
     device = app.device
     assert (device.info()["access"], device.info()["tracer"]) == ("vfio", "owner")
+    assert set(inherited_mappings(guest, app, "vfio-device")) == {False}
     guest.model("trace 100")
     guest.model("event temperature")
     device.wait_xstats(fw_trace_messages=100, device_events=1)
