@@ -51,7 +51,7 @@ devx_block_signals(sigset_t *saved)
 static bool
 fears_signals(const struct devx *devx)
 {
-	return devx->access == DEVX_VFIO && !devx->is_model;
+	return devx->access == DEVX_VFIO && devx->context != NULL;
 }
 
 void

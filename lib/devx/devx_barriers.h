@@ -3,7 +3,7 @@
 /*
  * Ordering against the device. A part of devx.h.
  *
- * The atomic accesses order against the model's thread, and suffice for a real device on x86. On
+ * The atomic accesses order against a module's thread, and suffice for a real device on x86. On
  * arm64 a device is outside the domain that they cover, so it takes a barrier as well.
  */
 

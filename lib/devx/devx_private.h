@@ -63,7 +63,7 @@ struct devx {
 	enum devx_access access;
 	bool is_model;
 	bool has_init_segment;
-	/* NULL on the model. Each object's handle is then a struct mlx5dv_devx_obj. */
+	/* NULL for a module's device. Otherwise each object's handle is a struct mlx5dv_devx_obj. */
 	struct ibv_context *context;
 
 	uint8_t caps[PRM_CAP_BYTES];
@@ -98,7 +98,7 @@ int devx_end_destroy(struct devx *devx, int result, struct util_error *error);
 
 /*
  * A command or register access that only the function's driver may make: -EOPNOTSUPP where that is
- * a real kernel. On the model this stands for asking the kernel to do it.
+ * a real kernel. For a module's device this stands for asking the kernel to do it.
  */
 int devx_driver_command(struct devx *devx, const void *in, size_t in_size, void *out,
 			size_t out_size, struct util_error *error);

@@ -203,10 +203,8 @@ def test_a_failed_recovery_is_fatal_and_no_unbind(guest):
     app = Testpmd(guest, f"dev={guest.pci},{FAST}")
     guest.model("health disabled")
     app.device.wait_xstats(device_present=0)
-    try:
-        app.device.wait_verdict("fatal")
-    finally:
-        print([(r["verdict"], r["monotonic_ns"] // 10**9) for r in app.device.records(kind="health")], guest.check("dmesg | tail -20"))
+    app.device.wait_verdict("fatal")
+    app.device.wait_xstats(device_present=0, fw_health_errors=1)
     app.quit()
 
 
