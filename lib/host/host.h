@@ -243,7 +243,7 @@ struct host_watch;
 /* @foreign is true only if the kernel says that another process made the file. */
 typedef void host_watch_callback(void *arg, const char *name, bool foreign);
 
-int host_watch_open(struct host_watch **watch, const char *directory, struct util_error *error);
+int host_watch_open(struct host_watch **result, const char *directory, struct util_error *error);
 /* Whether that path still leads to the directory that is watched. */
 bool host_watch_is_of(const struct host_watch *watch, const char *directory);
 bool host_watch_is_ready(const struct host_watch *watch);

@@ -26,8 +26,8 @@ struct device_state {
 
 /* At probe: finds the device, or makes the model. It sends no command. */
 int device_find(struct monitor *monitor, struct util_error *error);
-/* The rest are for the command thread. This one is a monitor_job, which opens it at probe. */
-int device_open_first(struct devx *devx, void *monitor, struct util_error *error);
+/* The rest are for the command thread. This monitor_job opens it at probe; @arg is the monitor. */
+int device_open_first(struct devx *devx, void *arg, struct util_error *error);
 void device_close(struct monitor *monitor);
 /* Applies monitor_attach(). */
 void device_follow_port(struct monitor *monitor);

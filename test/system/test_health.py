@@ -29,9 +29,10 @@ def test_a_syndrome_reaches_every_output_once(testpmd, tmp_path):
 
 
 def test_the_old_layout_and_a_reset_request(testpmd):
-    device = testpmd(FAST, "health syndrome 1 layout=old rfr", service=False).device()
+    device = testpmd(FAST, "health syndrome 1 layout=old rfr crr", service=False).device()
     health = device.wait_verdict("syndrome")
     assert health["rfr"] == 1 and "severity" not in health
+    assert health["crr"] == 1 and "cold reset" in health["summary"]
 
 
 @pytest.mark.parametrize("action, verdict", [

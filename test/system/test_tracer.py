@@ -206,6 +206,12 @@ def test_firmware_without_mtim_says_so_and_traces_all_the_same(testpmd):
     assert device.info()["tracer"] == "owner"
 
 
+def test_a_refusal_without_a_status_is_still_blamed_on_the_firmware(testpmd):
+    device = testpmd(scenario="set plain_errno on\nset registers refused", service=False).device()
+    device.wait_tracer("refused")
+    assert re.search("firmware refused read of MCAM.*Linux 5.18", device.info()["tracer_reason"])
+
+
 def test_a_dump_follows_its_cursor(testpmd):
     device = testpmd(scenario="wait tracing\ntrace 5").device()
     device.wait_xstats(fw_trace_messages=5)

@@ -121,7 +121,8 @@ def test_only_this_ports_dump_files_count_and_none_is_needed(guest):
     app.command("set fwd rxonly")
     app.command("start")
     guest.model("rx error syndrome=local_protection")
-    until(lambda: guest.model("rx frames 8") or device.xstats()["qp_errors"] == 2)
+    until(lambda: guest.model("rx frames 8") or device.xstats()["qp_errors"] == 2, device.errors)
+    assert device.errors()[-1]["cause"] == "local_protection"
     assert device.errors()[-1]["side"] == "responder"
 
     # A twin of this process on another card would leave the same names, addresses and numbers.
@@ -241,12 +242,8 @@ def test_the_driver_is_unbound_and_bound_again(guest):
     guest.model("counter set out_of_sequence 2")
     guest.model("trace 4")
     device.wait_xstats(device_present=1, fw_health_ok=1, rdma_port_out_of_sequence=7,
-                       rdma_port_np_cnp_sent=100, fw_trace_messages=4, fw_health_errors=0)
-
-    def stale():
-        return [name for name, counter in device.counters().items() if counter["stale"]]
-
-    until(lambda: not stale(), stale, timeout=10)
+                       rdma_port_np_cnp_sent=100, fw_trace_messages=4, counters_stale=0,
+                       fw_health_errors=0)
     app.quit()
 
 

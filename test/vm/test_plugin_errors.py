@@ -6,7 +6,7 @@ import json
 
 import pytest
 from guest_application import Application, Testpmd
-from plugin import until
+from plugin import Device, until
 
 # Soft-RoCE has no local length status: a receive that is too short fails as a bad request.
 EXPECTED = [("remote_access", "requester"), ("local_qp_op", "responder"),
@@ -52,6 +52,8 @@ def test_a_failed_qp_is_found_by_a_watch_and_by_another_process(guest, build):
     error = scanner.device.wait_record("qp_error", qpn=qpn)
     assert [error[key] for key in ("source", "pid", "owner", "qp_type", "peer_qpn")] == [
         "qp_scan", pid, "own_objects", "rc", 0x123]
+    [watched] = Device(guest.telemetry("other")).errors()
+    assert watched["peer"].endswith("192.0.2.1")
     other.close_input()
     assert other.wait() == 0, other.output
     assert scanner.device.xstats()["qp_errors"] == 1
