@@ -7,10 +7,8 @@
 #include "devx_private.h"
 
 #define BIT(index) (UINT64_C(1) << (index))
-/* A function has one physical port, which firmware calls 1. */
-#define LOCAL_PORT 1
 
-/* The counters of @kind that @gates, a capability page or PCAM, says exist. */
+/* The counters of @kind that the capability page @gates says exist. */
 static uint64_t
 existing(enum prm_counter_kind kind, const void *gates)
 {
@@ -98,56 +96,4 @@ devx_congestion_query(struct devx *devx, struct devx_counters *counters, struct 
 
 	return query_function(devx, PRM_COUNTERS_CONGESTION, PRM_OP_QUERY_CONG_STATISTICS, out,
 			      sizeof(out), counters, error);
-}
-
-/* The PPCNT counters worth a first try. Without PCAM, those that every device has. */
-static int
-ppcnt_candidates(struct devx *devx, uint64_t *mask, struct util_error *error)
-{
-	uint8_t pcam[PRM_PCAM_BYTES] = {0};
-	int ret = 0;
-
-	if (devx_cap(devx, PRM_CAP_PCAM))
-		ret = devx_register_read(devx, PRM_REG_PCAM, pcam, sizeof(pcam), error);
-	*mask = existing(PRM_COUNTERS_PPCNT, pcam);
-	return ret == -EREMOTEIO ? 0 : ret;
-}
-
-/* Reads the group of the first counter in *@wanted, and takes that group out of the mask. */
-static int
-read_next_group(struct devx *devx, uint64_t *wanted, struct devx_counters *counters,
-		struct util_error *error)
-{
-	const struct prm_counter_table *table = &prm_counter_tables[PRM_COUNTERS_PPCNT];
-	uint8_t group = table->counters[__builtin_ctzll(*wanted)].group;
-	uint8_t reg[PRM_PPCNT_BYTES] = {0};
-	uint64_t members = 0;
-	int ret;
-
-	for (unsigned int i = 0; i < table->count; i++)
-		if (table->counters[i].group == group)
-			members |= *wanted & BIT(i);
-	*wanted &= ~members;
-	prm_set(reg, PRM_PPCNT_PORT, LOCAL_PORT);
-	prm_set(reg, PRM_PPCNT_GROUP, group);
-	ret = devx_register_read(devx, PRM_REG_PPCNT, reg, sizeof(reg), error);
-	if (ret == 0)
-		take(counters, PRM_COUNTERS_PPCNT, members, reg);
-	return ret;
-}
-
-int
-devx_ppcnt_query(struct devx *devx, struct devx_counters *counters, struct util_error *error)
-{
-	uint64_t wanted = devx->ppcnt_present;
-	int ret = wanted == 0 ? ppcnt_candidates(devx, &wanted, error) : 0;
-
-	*counters = (struct devx_counters){0};
-	while (wanted != 0 && (ret == 0 || ret == -EREMOTEIO))
-		ret = read_next_group(devx, &wanted, counters, error);
-	if (ret != 0 && (ret != -EREMOTEIO || counters->present == 0))
-		return ret;
-	if (devx->ppcnt_present == 0)
-		devx->ppcnt_present = counters->present;
-	return 0;
 }

@@ -71,12 +71,6 @@ devx_access(const struct devx *devx)
 	return devx->access;
 }
 
-bool
-devx_is_model(const struct devx *devx)
-{
-	return devx->is_model;
-}
-
 uint32_t
 devx_cap(const struct devx *devx, unsigned int field)
 {

@@ -56,7 +56,6 @@ enum devx_access {
 };
 
 enum devx_access devx_access(const struct devx *devx);
-bool devx_is_model(const struct devx *devx);
 /* A PRM_CAP_* field of the general page, as read at open. */
 uint32_t devx_cap(const struct devx *devx, unsigned int field);
 /* Whether the device has been removed, unbound or reset under us. At most one system call. */
@@ -240,8 +239,6 @@ int devx_q_counters_query(struct devx *devx, const struct devx_object *set,
 int devx_vnic_query(struct devx *devx, struct devx_counters *counters, struct util_error *error);
 int devx_congestion_query(struct devx *devx, struct devx_counters *counters,
 			  struct util_error *error);
-/* Fails only if no group can be read. A group that firmware lacks is not asked for again. */
-int devx_ppcnt_query(struct devx *devx, struct devx_counters *counters, struct util_error *error);
 
 #include "devx_events.h"
 #include "devx_queues.h"

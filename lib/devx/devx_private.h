@@ -61,9 +61,9 @@ struct devx_ops {
 struct devx {
 	const struct devx_ops *ops;
 	enum devx_access access;
-	bool is_model;
 	bool has_init_segment;
-	/* NULL for a module's device. Otherwise each object's handle is a struct mlx5dv_devx_obj. */
+	/* NULL for a module's device. Otherwise each object's handle is a struct mlx5dv_devx_obj.
+	 */
 	struct ibv_context *context;
 
 	uint8_t caps[PRM_CAP_BYTES];
@@ -72,7 +72,6 @@ struct devx {
 	struct devx_uar uar;
 	void *uar_handle;
 	uint8_t next_key_variant;
-	uint64_t ppcnt_present; /* what the first good query found */
 
 	/* The command that is waiting, for other threads to see. */
 	_Atomic uint64_t wait_since_ns;

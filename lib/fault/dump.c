@@ -80,6 +80,22 @@ adopt(struct fault_dump *dump, const uint8_t *cqe)
 	dump->error.qpn = line.qpn;
 }
 
+/*
+ * net_mlx5 may pass over a receive error, and name one of the flushes behind it. Each flush takes
+ * one WQE and one CQE, which tells that error from the older ones in the ring.
+ */
+static bool
+began_the_flushes(const struct fault_dump *dump, uint32_t offset, uint32_t stride)
+{
+	uint32_t age = (dump->cq_ci - offset / stride) % MAX(dump->ring_size / stride, 1);
+	uint16_t distance = dump->error.wqe_counter - prm_get(dump->block, PRM_CQE_WQE_COUNTER);
+
+	return dump->error.cause == FAULT_CAUSE_FLUSHED &&
+	       prm_get(dump->block, PRM_CQE_OPCODE) == PRM_CQE_RESPONDER_ERROR &&
+	       prm_get(dump->block, PRM_CQE_SYNDROME) != dump->error.syndrome && distance != 0 &&
+	       (age == distance || age == distance + 1U);
+}
+
 /* Where cache lines have 128 bytes, 64 bytes of zeros come before each CQE. */
 static void
 take_cq_block(struct fault_dump *dump, uint32_t offset)
@@ -87,8 +103,14 @@ take_cq_block(struct fault_dump *dump, uint32_t offset)
 	static const uint8_t padding[PRM_CQE_BYTES];
 	const struct fault_dump_candidate *best;
 	bool was_unpadded = dump->unpadded;
-	bool matches = is_the_error(&dump->error, dump->block);
+	bool matches;
 
+	if (began_the_flushes(dump, offset, PRM_CQE_BYTES) ||
+	    (!dump->unpadded && began_the_flushes(dump, offset, 2 * PRM_CQE_BYTES))) {
+		adopt(dump, dump->block);
+		memset(dump->best, 0, sizeof(dump->best));
+	}
+	matches = is_the_error(&dump->error, dump->block);
 	if (offset % (2 * PRM_CQE_BYTES) == 0 && memcmp(dump->block, padding, sizeof(padding)) != 0)
 		dump->unpadded = true;
 	if (matches) {

@@ -412,7 +412,6 @@ slot_open(struct model_slot *slot, struct devx **devx, struct util_error *error)
 		return util_fail(error, ENOMEM, "no memory for a DevX context");
 	context->devx.ops = &ops;
 	context->devx.access = model_setting(slot->device, "access") ? DEVX_VFIO : DEVX_KERNEL;
-	context->devx.is_model = true;
 	context->devx.has_init_segment = true;
 	context->slot = slot;
 	context->epoch = atomic_load(&slot->epoch);

@@ -77,6 +77,33 @@ test_newest_error_is_found(void **state UTIL_UNUSED)
 	}
 }
 
+/* The first line names the flush of WQE 7, in entry 1. An error and a flush precede it. */
+static void
+test_the_error_behind_a_receive_flush_is_found(void **state UTIL_UNUSED)
+{
+	for (int is_old = 0; is_old <= 1; is_old++) {
+		uint8_t cq[ENTRIES][64] = {
+			[7] = {[0] = 1, [55] = 0x04, [61] = is_old ? 200 : 5, [63] = 0xe0},
+			[0] = {[0] = 1, [55] = 0x05, [61] = 6, [63] = 0xe0},
+			[1] = {[0] = 1, [55] = 0x05, [61] = 7, [63] = 0xe0},
+		};
+		struct fault_error error;
+		struct file file;
+		FILE *out = open_memstream(&file.text, &file.length);
+
+		fputs("Unexpected CQE error syndrome 0x05 CQN = 70 RQN = 300 wqe_counter = 7 "
+		      "rq_ci = 3 cq_ci = 10\n",
+		      out);
+		print_ring(out, "CQ", (const uint8_t *)cq, sizeof(cq));
+		fclose(out);
+		assert_int_equal(fault_from_dump(&error, file.text, file.length), 0);
+		assert_int_equal(error.cause,
+				 is_old ? FAULT_CAUSE_FLUSHED : FAULT_CAUSE_LOCAL_PROTECTION);
+		assert_int_equal(error.qpn, 300);
+		free(file.text);
+	}
+}
+
 static void
 test_reused_wqe_is_left_out(void **state UTIL_UNUSED)
 {
@@ -130,6 +157,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_newest_error_is_found),
+		cmocka_unit_test(test_the_error_behind_a_receive_flush_is_found),
 		cmocka_unit_test(test_reused_wqe_is_left_out),
 		cmocka_unit_test(test_half_written_file_is_final_or_says_so),
 		cmocka_unit_test(test_other_files_are_refused),
