@@ -51,6 +51,11 @@ struct qp_parser {
 	void *arg;
 };
 
+struct connection_parser {
+	host_connection_callback *callback;
+	void *arg;
+};
+
 typedef void rdma_counter_callback(void *arg, const char *name, uint64_t value);
 
 /* Firmware. The hw_counters of a port, from one query. Returns 0 or a negative errno. */
@@ -60,6 +65,7 @@ int rdma_read_counters(const char *rdma, unsigned int port, rdma_counter_callbac
 int devlink_parse_reporter(const struct nlmsghdr *message, void *host_reporter);
 int devlink_parse_fmsg(const struct nlmsghdr *message, void *fmsg_parser);
 int pfc_parse(const struct nlmsghdr *message, void *int_priorities);
+int rdma_parse_connections(const struct nlmsghdr *message, void *connection_parser);
 int rdma_parse_qps(const struct nlmsghdr *message, void *qp_parser);
 
 #endif /* HOST_NETLINK_H */

@@ -39,11 +39,6 @@ struct counter_parser {
 	void *arg;
 };
 
-struct connection_parser {
-	host_connection_callback *callback;
-	void *arg;
-};
-
 static struct nlmsghdr *
 start_request(union netlink_request *request, uint16_t command, uint16_t flags)
 {
@@ -223,6 +218,13 @@ take_connection(const struct nlattr *entry, void *connection_parser)
 	connection.has_address = read_address(
 		netlink_find_nested(entry, RDMA_NLDEV_ATTR_RES_DST_ADDR), connection.address);
 	parser->callback(parser->arg, &connection);
+}
+
+int
+rdma_parse_connections(const struct nlmsghdr *message, void *connection_parser)
+{
+	return parse_table(message, &(struct table_parser){RDMA_NLDEV_ATTR_RES_CM_ID,
+							   take_connection, connection_parser});
 }
 
 int

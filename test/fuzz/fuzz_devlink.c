@@ -35,6 +35,11 @@ take_qp(void *arg UTIL_UNUSED, const struct host_qp *qp)
 }
 
 static void
+take_connection(void *arg UTIL_UNUSED, const struct host_connection *connection UTIL_UNUSED)
+{
+}
+
+static void
 parse_all(const void *datagram, size_t size)
 {
 	struct host_sink sink = {.message = take_message};
@@ -45,6 +50,8 @@ parse_all(const void *datagram, size_t size)
 	check_printable(reporter.name, sizeof(reporter.name));
 	netlink_parse(datagram, size, devlink_parse_fmsg,
 		      &(struct fmsg_parser){.health = &health, .sink = &sink});
+	netlink_parse(datagram, size, rdma_parse_connections,
+		      &(struct connection_parser){.callback = take_connection});
 	netlink_parse(datagram, size, rdma_parse_qps, &(struct qp_parser){.callback = take_qp});
 }
 

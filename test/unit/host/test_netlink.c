@@ -2,6 +2,7 @@
 
 /* Replies that the guest's kernel cannot be made to send: other versions', cut or damaged ones. */
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <linux/dcbnl.h>
 #include <linux/devlink.h>
@@ -215,6 +216,43 @@ test_a_qp_without_a_state_is_left_out(void **state UTIL_UNUSED)
 }
 
 static void
+keep_connection(void *kept, const struct host_connection *connection)
+{
+	*(struct host_connection *)kept = *connection;
+}
+
+static void
+test_a_connection_has_its_peers_address_and_may_be_closing(void **state UTIL_UNUSED)
+{
+	static const uint8_t mapped[16] = {[10] = 0xff, 0xff, 192, 0, 2, 7};
+	union {
+		struct sockaddr_storage storage;
+		struct sockaddr_in v4;
+	} peer = {0};
+	struct host_connection kept = {0};
+	struct connection_parser parser = {keep_connection, &kept};
+
+	peer.v4.sin_family = AF_INET;
+	inet_pton(AF_INET, "192.0.2.7", &peer.v4.sin_addr);
+	/* These are the kernel's states CONNECT and DISCONNECT. */
+	for (uint8_t cm_state = 5; cm_state <= 6; cm_state++) {
+		struct nlattr *table, *entry;
+
+		start(NLMSG_MIN_TYPE, 0);
+		table = mnl_attr_nest_start(message, RDMA_NLDEV_ATTR_RES_CM_ID);
+		entry = mnl_attr_nest_start(message, RDMA_NLDEV_ATTR_RES_CM_ID_ENTRY);
+		mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, 17);
+		mnl_attr_put_u8(message, RDMA_NLDEV_ATTR_RES_STATE, cm_state);
+		mnl_attr_put(message, RDMA_NLDEV_ATTR_RES_DST_ADDR, sizeof(peer), &peer);
+		mnl_attr_nest_end(message, entry);
+		mnl_attr_nest_end(message, table);
+		assert_int_equal(parse(rdma_parse_connections, &parser), 1);
+		assert_true(kept.qpn == 17 && kept.has_address && kept.closing == (cm_state == 6));
+		assert_memory_equal(kept.address, mapped, sizeof(mapped));
+	}
+}
+
+static void
 test_the_priorities_with_flow_control(void **state UTIL_UNUSED)
 {
 	struct ieee_pfc pfc = {.pfc_cap = 8, .pfc_en = 0x28};
@@ -239,6 +277,7 @@ main(void)
 		cmocka_unit_test_setup(test_a_dump_gives_the_buffer_and_the_lines, reset),
 		cmocka_unit_test_setup(test_a_stall_has_no_buffer, reset),
 		cmocka_unit_test_setup(test_a_new_syndrome_drops_the_old_buffer, reset),
+		cmocka_unit_test(test_a_connection_has_its_peers_address_and_may_be_closing),
 		cmocka_unit_test(test_the_priorities_with_flow_control),
 		cmocka_unit_test(test_errors_end_a_reply),
 		cmocka_unit_test(test_a_qp_without_a_state_is_left_out),
