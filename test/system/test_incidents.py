@@ -41,6 +41,11 @@ def flood(device, count):
     device.wait_xstats(fw_trace_messages=total)
 
 
+def captured(tool, app):
+    lines = Viewer(tool, "decode", app.directory).run("capture").stdout.splitlines()
+    return [line.split(" ", 3)[3] for line in lines]
+
+
 @pytest.fixture
 def quiet_model(tmp_path):
     (tmp_path / "quiet").write_text("# Nothing happens unasked.")
@@ -213,11 +218,31 @@ def test_a_blocked_disk_delays_neither_monitoring_nor_the_end(tool, program, tes
         wait_incident(app.runtime)
     app.quit()
     if recovers:
-        decoded = Viewer(tool, "decode", app.directory).run("capture").stdout
-        assert [line.split(" ", 3)[3] for line in decoded.splitlines()] == messages
+        assert captured(tool, app) == messages
     else:
         testpmd(directory=app.directory, service=False).expect("last run had an incident")
     assert "firmware_fault" in run.headline(run.only_incident()["path"])
+
+
+def test_a_capture_ends_when_too_many_strings_wait_for_the_disk(tool, program, quiet_model):
+    app = program("test/unit/incident/on_blocked_disk", service=False,
+                  vdevs=[f"{quiet_model},capture=capture"])
+    app.expect("ready")
+    device, blocked = app.device(), app.directory / "blocked"
+    device.wait_tracer("owner")
+    flood(device, 1)
+    blocked.mkdir()
+    while device.info()["sources"]["capture"] == "ok":
+        assert device.tallies()["strings_updates"] < 40
+        device.model("strings update")
+        flood(device, 1)
+    flood(device, 1)
+    assert device.xstats()["capture_blocks_dropped"] > 0
+    messages = device.messages()
+    blocked.rename(app.directory / "unblocked")
+    app.quit()
+    kept = captured(tool, app)
+    assert 1 < len(kept) < len(messages) and kept == messages[:len(kept)]
 
 
 def test_a_ctf_trace_has_the_events_of_rte_trace(tool, testpmd, tmp_path):
