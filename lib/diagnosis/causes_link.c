@@ -141,6 +141,18 @@ CONDITION(fading, "it has fallen to light_share of its best, while the link is u
 		       (double)series->peak * engine_limit(engine, LIMIT_LIGHT_SHARE);
 }
 
+/* A module that does not measure its light shows 0 on every lane. */
+CONDITION(no_limits, "the module's own limits are not known, and it does measure light")
+{
+	bool measures = false;
+
+	for (const struct series *lane = engine->series[SIGNAL_RX_POWER]; lane != NULL;
+	     lane = lane->next)
+		measures |= lane->valid && lane->value > 0;
+	return measures && series_value(engine, SIGNAL_RX_POWER_LOW_ALARM, 0) <= 0 &&
+	       lit_holds(engine, series);
+}
+
 /* A cut-through switch passes on frames that another link has damaged, with sound symbols. */
 CONDITION(with_symbol_errors, "symbol errors rise too")
 {
@@ -197,11 +209,11 @@ CONDITION(reason_signal, NAMED_BY_FIRMWARE)
 const struct cause diagnosis_link_causes[] = {
 	{CAUSE_LINK_DOWN, "link_down", WHERE_LINK,
 	 "A link that is in use has gone down",
-	 "While it is down, read firmware's reason: `ethtool $NETDEV`. Then check that the port at "
+	 "If it is still down, read firmware's reason: `ethtool $NETDEV`. Then check that the port at "
 	 "the far end is enabled, and that the cable is seated at both ends.",
-	 RULES({SIGNAL_LINK_UP, IS, LOG_ERR, CERTAIN, "The link is down",
+	 RULES({SIGNAL_LINK_UP, IS, LOG_ERR, CERTAIN, "The link has gone down",
 		.value = 0, .when = &stays_in_use, .show = {SIGNAL_LINK_REASON}},
-	       {SIGNAL_LINK_REASON, HOLDS, LOG_ERR, CERTAIN, "The link is down", .when = &reason_down},
+	       {SIGNAL_LINK_REASON, HOLDS, LOG_ERR, CERTAIN, "The link has gone down", .when = &reason_down},
 	       {SIGNAL_IB_STATE, IS, LOG_ERR, CERTAIN, "The InfiniBand port is down",
 		.value = IB_STATE_DOWN, .when = &stays_in_use, .show = {SIGNAL_IB_PHYS_STATE},
 		.action = "Run `ibstat $DEVICE`. Polling means that nothing answers: check the "
@@ -317,7 +329,9 @@ const struct cause diagnosis_link_causes[] = {
 		.against = SIGNAL_RX_POWER_HIGH_WARNING},
 	       {SIGNAL_RX_POWER, HOLDS, LOG_WARNING, LIKELY,
 		"The light that arrives has faded since the link came up",
-		.when = &fading, .show = {SIGNAL_RX_POWER_LOW_WARNING}})},
+		.when = &fading, .show = {SIGNAL_RX_POWER_LOW_WARNING}},
+	       {SIGNAL_RX_POWER, FALLS_BELOW, LOG_WARNING, LIKELY, "A lane receives next to no light",
+		.limit = LIMIT_DARK, .when = &no_limits})},
 	{CAUSE_NONE},
 };
 /* clang-format on */

@@ -42,14 +42,14 @@ CONDITION(any, "it is not 0")
 	return series->value > 0;
 }
 
-CONDITION(rx_time_unknown, "the time paused is not known")
+CONDITION(rx_time_unknown, "the time paused is not known, or is not being counted")
 {
-	return series->kind == OBSERVED_LISTED || engine->series[SIGNAL_RX_PAUSE_TIME] == NULL;
+	return series->kind == OBSERVED_LISTED || !series_is_rising(engine, SIGNAL_RX_PAUSE_TIME);
 }
 
-CONDITION(tx_time_unknown, "the time paused is not known")
+CONDITION(tx_time_unknown, "the time paused is not known, or is not being counted")
 {
-	return series->kind == OBSERVED_LISTED || engine->series[SIGNAL_TX_PAUSE_TIME] == NULL;
+	return series->kind == OBSERVED_LISTED || !series_is_rising(engine, SIGNAL_TX_PAUSE_TIME);
 }
 
 #define LOSS .limit = LIMIT_DROPS, .share = LIMIT_DROP_SHARE, .loses_packets = true

@@ -108,5 +108,7 @@ diagnosis_unseen(const struct diagnosis_engine *engine, enum diagnosis_area area
 	/* These two only ever give events, so their silence says nothing. */
 	if (engine->seen[area] || area == AREA_QUEUES || area == AREA_LOG)
 		return NULL;
-	return "nothing was read";
+	return area == AREA_APPLICATION
+		       ? "no DPDK port's statistics were read; attach= names the port"
+		       : "nothing was read";
 }

@@ -67,6 +67,18 @@ sum_window(const struct series *series, uint64_t window_ns, struct finding *find
 	}
 }
 
+/* A health check must not keep a host out of work for a few errors that have stopped. */
+static bool
+passes_as_old(const struct diagnosis_engine *engine, double traffic, struct finding *finding)
+{
+	double amount = (double)finding->amount;
+
+	if (amount < traffic * engine_limit(engine, LIMIT_DROP_SHARE))
+		finding->level = MAX(finding->level, LOG_WARNING);
+	return amount >=
+	       engine_limit(engine, LIMIT_OLD_DAMAGED) * (traffic > amount ? 1 : FAR_OVER);
+}
+
 /* Whether the rise is a large enough part of the traffic. It may make the finding graver. */
 static bool
 passes_share(const struct diagnosis_engine *engine, const struct rule *rule,
@@ -79,6 +91,9 @@ passes_share(const struct diagnosis_engine *engine, const struct rule *rule,
 		capped_sum(finding->last_ns - finding->first.ns, finding->first.uncertainty_ns);
 	double recent = series_rate(engine, finding->series);
 
+	if (finding->series->kind == OBSERVED_LISTED && finding->series->origin == ORIGIN_DEVICE &&
+	    !passes_as_old(engine, traffic, finding))
+		return false;
 	if (traffic < 0) {
 		if (rule->loses_packets && amount >= MANY_PACKETS)
 			finding->level = LOG_ERR;

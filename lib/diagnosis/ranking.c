@@ -55,6 +55,25 @@ root_of(const struct episode *episode)
 	return episode;
 }
 
+/* Returns the effect's place in the chain, which is before whatever it explains in turn. */
+static struct diagnosis_effect *
+effect_place(struct diagnosis *diagnosis, unsigned int cause)
+{
+	struct diagnosis_effect *effects = diagnosis->effects;
+	unsigned int count = 0, place = 0;
+
+	for (; count < DIAGNOSIS_MAX_EFFECTS && effects[count].cause != CAUSE_NONE; count++)
+		if (effects[count].cause == cause)
+			return &effects[count];
+	if (count == DIAGNOSIS_MAX_EFFECTS)
+		return NULL;
+	while (place < count && !diagnosis_cause_explains(cause, effects[place].cause))
+		place++;
+	memmove(&effects[place + 1], &effects[place], (count - place) * sizeof(*effects));
+	effects[place] = (struct diagnosis_effect){.cause = (uint8_t)cause};
+	return &effects[place];
+}
+
 static void
 add_effect(struct diagnosis *diagnosis, const struct diagnosis *effect)
 {
@@ -63,18 +82,12 @@ add_effect(struct diagnosis *diagnosis, const struct diagnosis *effect)
 	bool counted = (kind == OBSERVED_TOTAL || kind == OBSERVED_EVENT) &&
 		       diagnosis_signal_unit(first->name.signal) == UNIT_NONE;
 	uint64_t count = counted ? (uint64_t)first->value : 0;
+	struct diagnosis_effect *slot = effect_place(diagnosis, effect->cause);
 
 	diagnosis->level = MIN(diagnosis->level, effect->level);
 	diagnosis->flushes |= effect->flushes;
-	for (unsigned int i = 0; i < DIAGNOSIS_MAX_EFFECTS; i++) {
-		struct diagnosis_effect *slot = &diagnosis->effects[i];
-
-		if (slot->cause != CAUSE_NONE && slot->cause != effect->cause)
-			continue;
-		slot->cause = effect->cause;
+	if (slot != NULL)
 		slot->count = (uint32_t)MIN(capped_sum(slot->count, count), UINT32_MAX);
-		return;
-	}
 }
 
 /* Makes the diagnosis of an episode and its effects. Returns when the last of them ends. */
@@ -203,13 +216,35 @@ has_returned(const struct diagnosis_engine *engine, const struct diagnosis *old)
 	return false;
 }
 
+/*
+ * A queue's error arrives at once, but the port's counters only at their next reading. The peer is
+ * not blamed until those, and any loss of the link, have been judged.
+ */
+static bool
+awaits_local_evidence(const struct diagnosis_engine *engine, const struct diagnosis *diagnosis)
+{
+	const struct series *damaged = series_newest(engine, SIGNAL_CRC_ERRORS);
+
+	if (diagnosis->cause != CAUSE_PEER_UNREACHABLE || diagnosis->origin != ORIGIN_DEVICE ||
+	    engine->finishing ||
+	    engine->now_ns >=
+		    capped_sum(diagnosis->since_ns, engine_limit_ns(engine, LIMIT_SETTLE)))
+		return false;
+	for (const struct series *drops = engine->series[SIGNAL_LINK_DROPS]; drops != NULL;
+	     drops = drops->next)
+		if (drops->fresh)
+			return true;
+	return damaged != NULL && damaged->read.ns < diagnosis->since_ns;
+}
+
 static void
 announce(const struct diagnosis_engine *engine, struct episode *episode)
 {
 	struct diagnosis diagnosis;
 	bool active;
 
-	if (episode->parent != NULL && !episode->announced)
+	if (!episode->announced &&
+	    (episode->parent != NULL || awaits_local_evidence(engine, &episode->diagnosis)))
 		return;
 	episode->until_ns = compose(engine, episode, &diagnosis);
 	active = engine->now_ns < episode->until_ns && episode->parent == NULL &&

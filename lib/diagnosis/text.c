@@ -12,6 +12,7 @@
 
 #define NAME_SIZE 64
 #define SHORTEST_RATE_MS 500 /* a rise in less time says little about a rate */
+#define FEWEST_FOR_RATE 10 /* and so do fewer events */
 #define NAME_OF(names, value) ((value) < UTIL_DIM(names) ? (names)[value] : "unknown")
 #define SIZED(array) array, sizeof(array)
 
@@ -152,10 +153,10 @@ add_rate(struct line *line, const struct diagnosis_evidence *evidence, enum diag
 	add(line, seconds < 10 ? " in %.2g s" : " in %.0f s", seconds);
 	if (unit == UNIT_MICROSECONDS) {
 		add(line, " (%.0f%% of the time)", MIN(rate / 1e4, 100));
-	} else if (rate >= 10 && rate < 1e18) {
+	} else if (evidence->value >= FEWEST_FOR_RATE && rate >= 10 && rate < 1e18) {
 		diagnosis_format_value(UNIT_NONE, (int64_t)(rate + 0.5), SIZED(text));
 		add(line, " (%s/s)", text);
-	} else {
+	} else if (evidence->value >= FEWEST_FOR_RATE) {
 		add(line, " (%.2g/s)", rate);
 	}
 }
@@ -192,6 +193,10 @@ add_evidence(struct line *line, const struct diagnosis *diagnosis)
 	for (unsigned int i = 0; i < DIAGNOSIS_MAX_EVIDENCE; i++) {
 		if (diagnosis->evidence[i].name.signal == SIGNAL_NONE)
 			break;
+		/* These are the messages that the first piece of evidence was read from. */
+		if (i > 0 && diagnosis->evidence[i].name.signal == SIGNAL_SYMPTOM &&
+		    diagnosis->evidence[i].value == diagnosis->evidence[0].value)
+			continue;
 		add(line, "%s", i > 0 ? "; " : "");
 		add_one_evidence(line, &diagnosis->evidence[i]);
 		if (i == 0 && diagnosis->note[0] != '\0') {
@@ -267,7 +272,7 @@ diagnosis_describe(const struct diagnosis *diagnosis, char *text, size_t size)
 	else if (diagnosis->explained_by != CAUSE_NONE)
 		add(&line, " is explained by %s: ", diagnosis_cause_name(diagnosis->explained_by));
 	else
-		add(&line, " has ended: ");
+		add(&line, " has ended; it was: ");
 	add_part(&line, diagnosis, DIAGNOSIS_SUMMARY);
 	add(&line, ". Evidence: ");
 	add_evidence(&line, diagnosis);

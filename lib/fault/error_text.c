@@ -202,4 +202,7 @@ fault_error_describe(const struct fault_error *error, char *text, size_t size)
 	describe_queue(error, &line);
 	describe_evidence(error, &line);
 	fault_line_add(&line, ": %s; look at: %s", meaning->meaning, meaning->look_at);
+	/* This line follows a diagnosis of the link in the log, and must not contradict it. */
+	if (error->cause == FAULT_CAUSE_RETRY_EXCEEDED)
+		fault_line_add(&line, ", unless this host's own link or card has a fault");
 }

@@ -59,9 +59,61 @@ a_bad_cable_is_blamed_and_not_the_peer(void **state UTIL_UNUSED)
 	assert_int_equal(first_diagnosis(port->engine).where, WHERE_LINK);
 	assert_string_equal(
 		text_of(port->engine, DIAGNOSIS_EFFECTS),
-		"peer_unreachable (2), link_down (2), link_flapping (2), flushed work requests");
+		"link_flapping (2), link_down (2), peer_unreachable (2), flushed work requests");
 	assert_int_equal(port->began, 1);
 	port_close(port);
+}
+
+static void
+observe_at(struct diagnosis_engine *engine, unsigned int ms, enum diagnosis_signal signal,
+	   enum observation_kind kind, int64_t value)
+{
+	struct observation seen = {{signal}, kind, DIAGNOSIS_CLOCK_BOOT, ORIGIN_DEVICE};
+
+	seen.value = value;
+	seen.time_ns = ms * NS_PER_MS;
+	diagnosis_observe(engine, &seen);
+	diagnosis_advance(engine, seen.time_ns);
+}
+
+static void
+the_peer_is_not_blamed_before_the_port_is_read(void **state UTIL_UNUSED)
+{
+	static const struct {
+		unsigned int ms;
+		enum diagnosis_signal signal;
+		int64_t total;
+		const char *cause;
+	} next[] = {
+		{2000, SIGNAL_CRC_ERRORS, 1295, "link_errors"},
+		{2000, SIGNAL_CRC_ERRORS, 0, "peer_unreachable"},
+		{3500, SIGNAL_RX_WIRE_PACKETS, 0, "peer_unreachable"},
+	};
+
+	for (size_t i = 0; i < UTIL_DIM(next); i++) {
+		struct diagnosis_engine *engine = diagnosis_engine_new(NULL);
+
+		observe_at(engine, 1000, SIGNAL_CRC_ERRORS, OBSERVED_TOTAL, 0);
+		observe_at(engine, 1500, SIGNAL_RETRY_EXCEEDED, OBSERVED_EVENT, 1);
+		assert_string_equal(active_causes(engine), "");
+		observe_at(engine, next[i].ms, next[i].signal, OBSERVED_TOTAL, next[i].total);
+		assert_string_equal(active_causes(engine), next[i].cause);
+		diagnosis_engine_free(engine);
+	}
+}
+
+static void
+the_peer_is_not_blamed_while_a_loss_of_the_link_settles(void **state)
+{
+	observe_at(*state, 1000, SIGNAL_LINK_ENABLED, OBSERVED_STATE, 1);
+	observe_at(*state, 1000, SIGNAL_LINK_UP, OBSERVED_STATE, 1);
+	observe_at(*state, 5000, SIGNAL_LINK_DROPS, OBSERVED_EVENT, 1);
+	observe_at(*state, 5200, SIGNAL_LINK_UP, OBSERVED_STATE, 1);
+	observe_at(*state, 5500, SIGNAL_RETRY_EXCEEDED, OBSERVED_EVENT, 1);
+	assert_string_equal(active_causes(*state), "");
+	diagnosis_advance(*state, 7 * NS_PER_SEC);
+	assert_string_equal(active_causes(*state), "link_down");
+	assert_string_equal(text_of(*state, DIAGNOSIS_EFFECTS), "peer_unreachable");
 }
 
 static void
@@ -187,7 +239,7 @@ late_evidence_finds_its_place(void **state)
 	log_line(*state, 1002, SIGNAL_DEVICE_GONE);
 	log_line(*state, 1000, SIGNAL_DPC);
 	assert_string_equal(finished(*state), "pcie_errors peer_unreachable");
-	assert_string_equal(text_of(*state, DIAGNOSIS_EFFECTS), "peer_unreachable, device_lost");
+	assert_string_equal(text_of(*state, DIAGNOSIS_EFFECTS), "device_lost, peer_unreachable");
 }
 
 static void
@@ -244,6 +296,8 @@ main(void)
 #define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 	const struct CMUnitTest tests[] = {
 		TEST(a_bad_cable_is_blamed_and_not_the_peer),
+		TEST(the_peer_is_not_blamed_before_the_port_is_read),
+		TEST(the_peer_is_not_blamed_while_a_loss_of_the_link_settles),
 		TEST(an_effect_that_was_seen_first_gives_way),
 		TEST(an_effect_that_outlasts_its_cause_stands_alone),
 		TEST(a_cause_that_returns_takes_the_new_effects),

@@ -152,6 +152,78 @@ listing(const char *text)
 }
 
 static void
+a_sample_forgives_a_few_old_errors(void **state UTIL_UNUSED)
+{
+	static const struct {
+		int64_t packets, damaged;
+		int level; /* 0 for no diagnosis */
+	} cases[] = {
+		{0, 12, 0},
+		{0, 5000, 0},
+		{0, 900000, LOG_ERR},
+		{1000000, 900, 0},
+		{1000000, 5000, LOG_ERR},
+		{1000000000, 5000, LOG_WARNING},
+		{1000000000000, 5000, 0},
+	};
+
+	for (size_t i = 0; i < UTIL_DIM(cases); i++) {
+		struct diagnosis_engine *engine = diagnosis_engine_new(NULL);
+		struct observation seen = {.kind = OBSERVED_LISTED, .origin = ORIGIN_DEVICE};
+		struct diagnosis found = {0};
+
+		seen.name.signal = SIGNAL_RX_WIRE_PACKETS;
+		seen.value = cases[i].packets;
+		diagnosis_observe(engine, &seen);
+		seen.name.signal = SIGNAL_CRC_ERRORS;
+		seen.value = cases[i].damaged;
+		diagnosis_observe(engine, &seen);
+		diagnosis_finish(engine);
+		diagnosis_active(engine, &found, 1);
+		assert_int_equal(found.level, cases[i].level);
+		diagnosis_engine_free(engine);
+	}
+}
+
+/* Reads a counter that starts from 0, and has risen by @rise a second later. */
+static void
+observe_rise(struct diagnosis_engine *engine, enum diagnosis_signal signal, int64_t rise)
+{
+	struct observation seen = {{signal}, OBSERVED_TOTAL, DIAGNOSIS_CLOCK_BOOT, ORIGIN_DEVICE};
+
+	seen.time_ns = NS_PER_SEC;
+	diagnosis_observe(engine, &seen);
+	seen.time_ns = 2 * NS_PER_SEC;
+	seen.value = rise;
+	diagnosis_observe(engine, &seen);
+}
+
+static void
+pause_frames_count_only_when_their_time_is_not_counted(void **state UTIL_UNUSED)
+{
+	for (int64_t paused_us = 0; paused_us <= 500; paused_us += 500) {
+		struct diagnosis_engine *engine = diagnosis_engine_new(NULL);
+
+		observe_rise(engine, SIGNAL_RX_PAUSE_TIME, paused_us);
+		observe_rise(engine, SIGNAL_RX_PAUSE_FRAMES, 50000);
+		diagnosis_advance(engine, 2 * NS_PER_SEC);
+		assert_string_equal(active_causes(engine), paused_us == 0 ? "paused_by_peer" : "");
+		diagnosis_engine_free(engine);
+	}
+}
+
+static void
+a_single_error_has_no_rate(void **state UTIL_UNUSED)
+{
+	struct diagnosis_engine *engine = diagnosis_engine_new(NULL);
+
+	observe_rise(engine, SIGNAL_RNR_EXCEEDED, 1);
+	diagnosis_advance(engine, 2 * NS_PER_SEC);
+	assert_string_equal(text_of(engine, DIAGNOSIS_EVIDENCE), "rnr_retry_exceeded +1 in 1 s");
+	diagnosis_engine_free(engine);
+}
+
+static void
 listings_are_judged_by_ratios(void **state UTIL_UNUSED)
 {
 	static const char *const cases[][2] = {
@@ -181,6 +253,8 @@ listings_are_judged_by_ratios(void **state UTIL_UNUSED)
 		{"pcie_width=16 pcie_width_capable=16 pcie_speed=8000 pcie_speed_capable=16000",
 		 "pcie_degraded"},
 		{"module_rx_power_lane1=0", ""},
+		{"module_rx_power_lane0=800000 module_rx_power_lane1=100", "module_signal"},
+		{"module_rx_power_lane0=800000 module_rx_power_lane1=20000", ""},
 		{"module_rx_power_lane1=0 module_rx_power_low_alarm=40000", "module_signal"},
 	};
 
@@ -273,6 +347,9 @@ main(void)
 		cmocka_unit_test(a_reading_just_after_the_last_gives_no_wild_rate),
 		cmocka_unit_test(a_warning_comes_before_the_link_fails),
 		cmocka_unit_test(no_packet_is_counted_twice),
+		cmocka_unit_test(a_sample_forgives_a_few_old_errors),
+		cmocka_unit_test(pause_frames_count_only_when_their_time_is_not_counted),
+		cmocka_unit_test(a_single_error_has_no_rate),
 		cmocka_unit_test(listings_are_judged_by_ratios),
 		cmocka_unit_test(priorities_add_up_and_names_do_not),
 		cmocka_unit_test(pcie_is_judged_against_the_ports_rate),

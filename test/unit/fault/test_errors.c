@@ -39,6 +39,10 @@ test_cqe_in_rdma_cores_layout(void **state UTIL_UNUSED)
 	assert_holds(fields_of(&error).text, " vendor_meaning=the memory key had been freed");
 	fault_error_describe(&error, line, sizeof(line));
 	assert_holds(line, "local_protection on qp 0xabcdef (requester), syndrome 0x04");
+	assert_lacks(line, "unless");
+	error.cause = FAULT_CAUSE_RETRY_EXCEEDED;
+	fault_error_describe(&error, line, sizeof(line));
+	assert_holds(line, "look at: the peer, then the fabric, unless this host's own link");
 
 	cqe.op_own = MLX5_CQE_RESP_ERR << 4;
 	assert_true(fault_from_cqe(&error, &cqe));
