@@ -65,7 +65,7 @@ static struct episode *
 find_or_open(struct diagnosis_engine *engine, const struct finding *finding)
 {
 	uint64_t base_ns = engine_limit_ns(engine, LIMIT_HOLD);
-	uint64_t hold_ns = base_ns, ns = finding->last_ns;
+	uint64_t hold_ns = base_ns, ns = finding->last_ns, since_ns = finding->first.ns;
 	struct episode *episode;
 
 	for (unsigned int i = engine->episode_count; i-- > 0;) {
@@ -85,6 +85,9 @@ find_or_open(struct diagnosis_engine *engine, const struct finding *finding)
 		if (!series_is_counter(finding->series) && finding->event == NULL &&
 		    known->last_ns >= engine->before_ns)
 			return episode;
+		/* The window reaches back to rises that the earlier episode has reported. */
+		if (since_ns <= known->last_ns)
+			since_ns = ns;
 		if ((ns - known->last_ns) / RELAPSE_HOLDS < episode->hold_ns)
 			hold_ns = MAX(hold_ns,
 				      2 * MIN(episode->hold_ns, base_ns * (LONGEST_HOLDS / 2)));
@@ -104,7 +107,7 @@ find_or_open(struct diagnosis_engine *engine, const struct finding *finding)
 	episode->alternative_to = finding->alternative_to;
 	episode->kind = finding->series->kind;
 	episode->diagnosis = (struct diagnosis){
-		.since_ns = finding->first.ns,
+		.since_ns = since_ns,
 		.position = finding->first.position,
 		.id = ++engine->last_id,
 		.cause = finding->cause->id,

@@ -155,7 +155,7 @@ static bool
 is_better_cause(const struct diagnosis *cause, const struct diagnosis *other)
 {
 	if (cause->cause == other->cause)
-		return cause->since_ns > other->since_ns;
+		return cause->last_ns > other->last_ns;
 	return diagnosis_compare(cause, other) < 0;
 }
 
@@ -187,6 +187,22 @@ drop_if_settled(struct diagnosis_engine *engine, struct episode *suspect)
 	}
 }
 
+/* When a cause comes back, the effects that go on from then belong to its new episode. */
+static void
+follow_return(struct diagnosis_engine *engine, struct episode *effect)
+{
+	for (unsigned int i = 0; i < engine->episode_count && effect->parent != NULL; i++) {
+		const struct diagnosis *old = &root_of(effect)->diagnosis;
+		struct episode *each = engine->episodes[i];
+
+		if (each->parent == NULL && each->diagnosis.cause == old->cause &&
+		    each->diagnosis.last_ns > old->last_ns &&
+		    each->diagnosis.since_ns <=
+			    capped_sum(effect->diagnosis.last_ns, each->uncertainty_ns))
+			effect->parent = each;
+	}
+}
+
 static void
 link_episodes(struct diagnosis_engine *engine)
 {
@@ -197,6 +213,8 @@ link_episodes(struct diagnosis_engine *engine)
 		     chain++)
 			if (chain->cause == engine->episodes[i]->diagnosis.cause)
 				adopt_effects(engine, chain, engine->episodes[i]);
+	for (unsigned int i = 0; i < engine->episode_count; i++)
+		follow_return(engine, engine->episodes[i]);
 	for (unsigned int i = 0; i < engine->episode_count; i++)
 		if (engine->episodes[i]->alternative_to != CAUSE_NONE)
 			drop_if_settled(engine, engine->episodes[i]);

@@ -2,6 +2,8 @@
 
 /* Which fault explains which, whatever the order in which the evidence arrives. */
 
+#include <stdio.h>
+
 #include "observe.h"
 #include "port.h"
 #include "prm.h"
@@ -169,6 +171,36 @@ warm_and_noisy(struct port *port, unsigned int age UTIL_UNUSED)
 	port_set(port, "port_rx_corrected_bits_phy", 3e7);
 }
 
+/* The flaps of the first failure are still within their window at the second. */
+static void
+a_cable_that_fails_again_is_one_diagnosis_again(void **state UTIL_UNUSED)
+{
+	for (unsigned int hold = 3; hold <= 30; hold += 27) {
+		struct diagnosis_thresholds thresholds;
+		struct util_error error;
+		struct port *port;
+		struct diagnosis active;
+		char text[DIAGNOSIS_TEXT_SIZE];
+
+		diagnosis_thresholds_init(&thresholds);
+		snprintf(text, sizeof(text), "hold_seconds=%u", hold);
+		assert_int_equal(
+			diagnosis_thresholds_parse(&thresholds, text, strlen(text), &error), 0);
+		port = port_open(1, &thresholds);
+		port_inject(port, fault_named("bad_cable"), 0, 20);
+		port_run(port, 20 + 2 * hold);
+		assert_string_equal(active_causes(port->engine), "");
+		port_inject(port, fault_named("bad_cable"), 0, 20);
+		port_run(port, 20);
+		assert_string_equal(active_causes(port->engine), "link_errors");
+		diagnosis_active(port->engine, &active, 1);
+		diagnosis_text(&active, DIAGNOSIS_EFFECTS, text, sizeof(text));
+		assert_holds(text, "link_flapping");
+		assert_holds(text, "peer_unreachable");
+		port_close(port);
+	}
+}
+
 static void
 a_standing_warning_takes_no_blame_for_a_fault(void **state UTIL_UNUSED)
 {
@@ -301,6 +333,7 @@ main(void)
 		TEST(an_effect_that_was_seen_first_gives_way),
 		TEST(an_effect_that_outlasts_its_cause_stands_alone),
 		TEST(a_cause_that_returns_takes_the_new_effects),
+		TEST(a_cable_that_fails_again_is_one_diagnosis_again),
 		TEST(a_standing_warning_takes_no_blame_for_a_fault),
 		TEST(a_later_fault_explains_nothing_before_it),
 		TEST(a_journal_of_version_1_is_judged_by_its_rises),
