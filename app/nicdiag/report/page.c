@@ -138,7 +138,6 @@ write_versions(FILE *out, const json_t *evidence)
 		{"Driver", "driver"},
 		{"Linux", "kernel_version"},
 		{"DPDK", "dpdk_version"},
-		{"Port's arguments", "port_arguments"},
 		{"nicdiag", "nicdiag_version"},
 		{"Virtual device", "name"},
 		{"Device arguments", "device_arguments"},
