@@ -90,6 +90,7 @@ struct event_state {
 	atomic_bool polls; /* in place of a service core */
 	atomic_bool wake_wanted; /* a source or the port has been woken */
 	bool said_it_polls;
+	uint64_t records_taken; /* from their FIFO, as of the last tick */
 	uint64_t service_seen_ns;
 	uint64_t worked_ns;
 	uint64_t sources_due;

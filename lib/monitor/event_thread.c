@@ -116,8 +116,12 @@ run_monitor(struct monitor *monitor, uint64_t now)
 {
 	uint64_t steps_due = run_event_steps(monitor, now);
 	uint64_t poll_due = poll_in_place_of_service(monitor, now);
+	uint64_t taken = monitor->inputs.records.tail;
 
-	monitor->event.ran_ns = now;
+	/* While the poll step is stuck nothing is delivered, so monitoring has stopped too. */
+	if (taken != monitor->event.records_taken || fifo_used(&monitor->inputs.records) == 0)
+		monitor->event.ran_ns = now;
+	monitor->event.records_taken = taken;
 	if (atomic_exchange(&monitor->event.wake_wanted, false))
 		command_thread_wake(monitor);
 	if (now >= monitor->event.housekeeping_due)

@@ -78,7 +78,7 @@ def test_beside_an_application_it_changes_nothing_and_keeps_what_only_the_kernel
     guest.model("trace 40")
     guest.model("health syndrome 8 severity=2")
     daemon.expect("firmware_fault")
-    until(lambda: "model message 1\n" in guest.check([tool, "show"]), "the saved dump")
+    until(lambda: "model message 12" in guest.check([tool, "show"]), "the saved dump")
     guest.check(f"devlink health dump clear pci/{guest.pci} reporter fw")
     assert "firmware_fault" in guest.check([tool, "report"])
 

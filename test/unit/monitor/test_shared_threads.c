@@ -162,6 +162,22 @@ a_reader_sees_that_monitoring_has_stopped(void **state UTIL_UNUSED)
 	destroy(monitor);
 }
 
+static void
+a_poll_step_that_is_stuck_is_no_all_clear(void **state UTIL_UNUSED)
+{
+	struct monitor *monitor = open_model("trace=off", "");
+
+	WAIT_FOR(monitor, count(monitor, "fw_health_ok") == 1);
+	poll_pause(monitor);
+	run_line(monitor, "health syndrome 8");
+	WAIT_FOR(monitor, count(monitor, "fw_health_ok") == 0);
+	assert_int_equal(count(monitor, "monitor_running"), 0);
+	poll_resume(monitor);
+	WAIT_FOR(monitor,
+		 monitor_is_running(monitor) && has_diagnosis(monitor, CAUSE_FIRMWARE_FAULT));
+	destroy(monitor);
+}
+
 int
 main(void)
 {
@@ -171,6 +187,7 @@ main(void)
 		cmocka_unit_test(the_first_line_of_a_cause_is_logged_after_a_storm),
 		cmocka_unit_test(a_second_caller_of_close_waits_for_the_first),
 		cmocka_unit_test(a_reader_sees_that_monitoring_has_stopped),
+		cmocka_unit_test(a_poll_step_that_is_stuck_is_no_all_clear),
 	};
 
 	sem_init(&release_callback, 0, 0);
