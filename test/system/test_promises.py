@@ -16,7 +16,8 @@ pytestmark = pytest.mark.release
 
 TESTS = Path(__file__).resolve().parents[1]
 PROMISES = TESTS / "promises.txt"
-COMMANDS = ["info", "health", "counters", "errors", "traces", "events", "records", "trigger_dump"]
+COMMANDS = ["info", "health", "diagnose", "link", "counters", "errors", "traces", "events",
+            "records", "trigger_dump", "dump"]
 EVERY_KIND = ["trace 1", "qp_error remote_access flushes=2", "key_violation", "srq_error",
               "tx error", "rx frames 4", "events overflow", "event port_change 1", "event module",
               "event temperature", "health syndrome 8 severity=2"]
@@ -35,7 +36,8 @@ def paths(value, path=""):
     elif isinstance(value, dict):
         for key, inner in value.items():
             yield f"{path}.{key}"
-            if key not in ("counters", "sources", "records") or isinstance(inner, list):
+            if key not in ("counters", "sources", "records", "diagnoses", "facts", "unseen")\
+                    or isinstance(inner, list):
                 yield from paths(inner, f"{path}.{key}")
 
 
@@ -79,7 +81,7 @@ def test_the_tools_flags_and_json(tool, tmp_path):
               for flags in re.findall(r"(?m)^  ((?:-\w, )?--[a-z-]+)", output(tool, name, "--help"))
               for flag in flags.split(", ")],
         json=[*keys("show", journal), *keys("report", journal),
-              *keys("decode", TESTS / "fixtures/capture-v1.bin"),
+              *keys("status", journal), *keys("decode", TESTS / "fixtures/capture-v1.bin"),
               *keys("doctor", "--dev", "model", "--plugin", "/nonexistent"),
               *keys("doctor", "--self-test", "--dev", "model"), *keys("explain", "--vendor", "81"),
               *(key for log in TESTS.glob("fuzz/corpus/explain/*")
@@ -93,7 +95,7 @@ def test_what_a_running_plugin_offers(testpmd, tool, tmp_path):
     app.command("start")
     device.model(*EVERY_KIND)
     device.wait_xstats(qp_errors=4, device_events=3, device_event_gaps=1)
-    until(lambda: len({record["kind"] for record in device.records()}) == 10
+    until(lambda: len({record["kind"] for record in device.records()}) == 12
           and "clock_drift_ppb" in device.info())
     device.wait_record("health", synd=8)
 

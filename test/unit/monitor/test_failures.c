@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <glob.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "support.h"
@@ -12,6 +13,14 @@
 #define ARGUMENTS "trace_mask=1,capture=capture,interval_ms=3600000"
 /* The model's firmware has "no resources" when its own allocation fails. */
 #define NO_MEMORY "*@(alloc|memory|thread|no resources)*"
+
+/* Every one in the full run, and otherwise a sample, since each takes a probe and a close. */
+static unsigned int
+next_to_fail(unsigned int nth)
+{
+	unlink("capture");
+	return nth + (getenv("NICDIAG_FULL") != NULL || nth < 30 ? 1 : 7);
+}
 
 static size_t
 count_descriptors(void)
@@ -90,7 +99,8 @@ each_allocation_fails(void **state)
 		struct monitor *monitor;
 		struct util_error error;
 
-		fail_allocation(++nth);
+		nth = next_to_fail(nth);
+		fail_allocation(nth);
 		if (try_open(ARGUMENTS, *state, &monitor, &error) < 0) {
 			if (!says(error.text, NO_MEMORY))
 				fail_msg("allocation %u: %s", nth, error.text);
@@ -128,8 +138,9 @@ each_command_fails(void **state)
 		bool told, before_close;
 		char scenario[128];
 
+		nth = next_to_fail(nth);
 		snprintf(scenario, sizeof(scenario), "%s\nfail %u syndrome=0xbad", (char *)*state,
-			 ++nth);
+			 nth);
 		if (try_open(ARGUMENTS, scenario, &monitor, &error) < 0) {
 			if (strstr(error.text, "syndrome 0xbad") == NULL)
 				fail_msg("command %u: %s", nth, error.text);
