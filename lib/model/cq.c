@@ -21,10 +21,13 @@ struct model_cq {
 	bool failed;
 };
 
+/* net_mlx5 keeps only 16 bits of a Tx CQ's index, so a small CQ must not look at more. */
 static uint32_t
 unread(const struct model_cq *cq, uint32_t consumer)
 {
-	return (cq->producer - consumer) & prm_max(PRM_DOORBELL_CQ_CONSUMER);
+	uint32_t mask = cq->log_size < 16 ? UINT16_MAX : prm_max(PRM_DOORBELL_CQ_CONSUMER);
+
+	return (cq->producer - consumer) & mask;
 }
 
 bool
