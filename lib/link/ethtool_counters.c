@@ -35,7 +35,7 @@ make_room(struct ethtool_listing *listing, size_t size, struct util_error *error
 	size_t page = getpagesize();
 	void *buffer;
 
-	if (size <= listing->size)
+	if (listing->buffer != NULL && size <= listing->size)
 		return 0;
 	ethtool_listing_free(listing);
 	size = roundup(size, page);
@@ -47,7 +47,8 @@ make_room(struct ethtool_listing *listing, size_t size, struct util_error *error
 			return 0;
 		ethtool_listing_free(listing);
 	}
-	return util_fail(error, ENOMEM, "no memory for the list of %s", WHAT);
+	util_fail(error, ENOMEM, "no memory for the list of %s", WHAT);
+	return -ENOMEM;
 }
 
 /* The vport counts unicast, multicast and broadcast apart. Returns the name of their sum. */

@@ -73,7 +73,7 @@ describe_sff8472(struct module *module, struct module_memory *memory,
 		STATUS_AT = 110,
 		NOT_READY = 1 << 0,
 	};
-	uint8_t cable, monitoring, status;
+	uint8_t cable = 0, monitoring = 0, status = 0;
 	int ret = memory->read(memory, LOW(0, CABLE_AT, 1), &cable, error);
 
 	if (ret == 0)
@@ -135,7 +135,7 @@ describe_cmis(struct module *module, struct module_memory *memory, const uint8_t
 		HAS_TX_POWER = 1 << 1,
 		HAS_RX_POWER = 1 << 2,
 	};
-	uint8_t media[3], state, monitors, lanes;
+	uint8_t media[3], state = 0, monitors = 0, lanes;
 	int ret = memory->read(memory, LOW(0, MEDIA_AT, sizeof(media)), media, error);
 
 	if (ret < 0)

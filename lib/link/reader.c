@@ -236,7 +236,7 @@ report_unseen(struct link_reader *reader, unsigned int *index)
 		const struct link_step *step = &reader->steps[*index];
 		const char *why = reader->states[*index].problem.text;
 
-		if (step->subject != NULL && strcmp(step->subject, subject) != 0)
+		if (step->subject != NULL && subject != NULL && strcmp(step->subject, subject) != 0)
 			break;
 		/* `ethtool -S` makes up for the steps that have no way but the register. */
 		if (step->subject == NULL || why[0] == '\0' ||
