@@ -156,7 +156,7 @@ def test_a_bond_shows_its_members_diagnoses(testpmd, place):
 
 
 def test_with_no_runtime_directory_the_journal_is_in_memory(testpmd, tmp_path):
-    app = testpmd(scenario=None, service=False, eal=["--no-shconf"],
+    app = testpmd(scenario=None, service=False, eal=["--no-shconf", "--no-telemetry"],
                   environment={"RUNTIME_DIRECTORY": f"{tmp_path}/no/such/place"})
     until(lambda: app.xstats()["qp_errors"] == 1)
     app.expect("in memory")
