@@ -292,3 +292,9 @@ def test_only_descriptors_stay_in_a_work_request(report, tmp_path, queue, opcode
         ours, overwritten = report.json()["records"]
     assert ours["wqe_masked"] == f"{control}xxxxxxxx{shown}".replace(" ", "")
     assert (ours["raw"], overwritten["wqe"]) == ("0" * 64 + "1" * 64, "0" * 128)
+
+
+def test_it_has_the_arguments_of_the_attached_port(testpmd, tool):
+    app = testpmd("attach=net_null0", before=["net_null0,size=128"], service=False)
+    page = subprocess.run([tool, "report"], env=app.environment, capture_output=True, text=True)
+    assert "size=128" in page.stdout

@@ -141,6 +141,7 @@ write_versions(FILE *out, const json_t *evidence)
 		{"nicdiag", "nicdiag_version"},
 		{"Virtual device", "name"},
 		{"Device arguments", "device_arguments"},
+		{"The DPDK port's arguments", "port_arguments"},
 		{"Tracer", "tracer"},
 		{"Journal", "journal"},
 		{"PCIe path", "pcie_path"},

@@ -162,6 +162,9 @@ nicdiag_device_set_port(struct nicdiag_device *device, struct rte_eth_dev *dev)
 		monitor_attach(device->monitor, dev != NULL ? &port : NULL);
 		device->shared->port_id = dev != NULL ? port.id : NICDIAG_NO_PORT;
 		device->waited = false;
+		if (dev != NULL && dev->device != NULL && dev->device->devargs != NULL)
+			monitor_set_fact(device->monitor, "port_arguments",
+					 dev->device->devargs->args);
 	}
 	if (dev == NULL)
 		return;
