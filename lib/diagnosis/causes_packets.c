@@ -30,11 +30,33 @@ CONDITION(small_pool, "the mempool is less than twice the size of the Rx rings")
 	return size > 0 && size / 2 < series_value(engine, SIGNAL_RX_DESCRIPTORS, 0);
 }
 
-CONDITION(tx_still, "the port is started, and nothing has been sent for settle_seconds")
+static bool
+tx_still(const struct diagnosis_engine *engine, const struct series *series)
 {
 	return series_value(engine, SIGNAL_STARTED, 1) != 0 && series_settled(engine, series) &&
 	       engine->now_ns >= engine->port_excused_ns &&
 	       !series_is_rising(engine, SIGNAL_TX_PACKETS);
+}
+
+static bool
+follows_queue_failure(const struct diagnosis_engine *engine, const struct series *series)
+{
+	const struct series *failed = series_newest(engine, SIGNAL_ERROR_QUEUES);
+
+	return failed != NULL && failed->total > 0 &&
+	       capped_sum(failed->changed.ns, engine_limit_ns(engine, LIMIT_WINDOW)) >=
+		       series->changed.ns;
+}
+
+CONDITION(no_queue_failed, "the port is started, nothing has been sent for settle_seconds, and "
+			   "total_error_queues has not risen")
+{
+	return tx_still(engine, series) && !follows_queue_failure(engine, series);
+}
+
+CONDITION(queue_failed, "the same holds, but total_error_queues has risen")
+{
+	return tx_still(engine, series) && follows_queue_failure(engine, series);
 }
 
 CONDITION(any, "it is not 0")
@@ -60,6 +82,9 @@ CONDITION(tx_time_unknown, "the time paused is not known, or is not being counte
 #define STARVED \
 	.limit = LIMIT_DROPS, .share = LIMIT_DROP_SHARE, \
 	.show = {SIGNAL_MEMPOOL_FREE, SIGNAL_MEMPOOL_SIZE, SIGNAL_RX_DESCRIPTORS}
+#define NEW_TX_QUEUES \
+	"Save the evidence first: `dpdk-nicdiag report`. Then stop and start the port, which " \
+	"makes new Tx queues."
 #define MOVE_NODE \
 	"Take the mempool and the polling cores from the card's node, which is in " \
 	"/sys/bus/pci/devices/$PCI/numa_node: see EAL's `--socket-mem` and `-l`."
@@ -146,9 +171,7 @@ const struct cause diagnosis_packet_causes[] = {
 	 "Save the evidence first: `dpdk-nicdiag report`. Check for pause with `ethtool -S $NETDEV | "
 	 "grep pause`. If there is none, stop and start the port, which makes new Tx queues.",
 	 RULES({SIGNAL_TX_QUEUE_FAILED, RISES, LOG_ERR, CERTAIN,
-		"A Tx queue has failed, and sends nothing more",
-		.action = "Save the evidence first: `dpdk-nicdiag report`. Then stop and start the "
-			  "port, which makes new Tx queues."},
+		"A Tx queue has failed, and sends nothing more", .action = NEW_TX_QUEUES},
 	       {SIGNAL_TX_QUEUES_STUCK, HOLDS, LOG_ERR, CERTAIN,
 		"The device shows a Tx queue that does not move", .when = &any},
 	       {SIGNAL_TX_TIMEOUT, RISES, LOG_ERR, CERTAIN,
@@ -159,7 +182,10 @@ const struct cause diagnosis_packet_causes[] = {
 	       {SIGNAL_TX_PENDING, REACHES, LOG_ERR, LIKELY,
 		"Tx has stopped: packets were posted and never sent. No queue error was seen, "
 		"though one cannot be ruled out from outside the driver",
-		.limit = LIMIT_TX_PENDING, .when = &tx_still})},
+		.limit = LIMIT_TX_PENDING, .when = &no_queue_failed},
+	       {SIGNAL_TX_PENDING, REACHES, LOG_ERR, LIKELY,
+		"Tx has stopped, and the device counts a failed queue in total_error_queues",
+		.limit = LIMIT_TX_PENDING, .when = &queue_failed, .action = NEW_TX_QUEUES})},
 
 	{CAUSE_TX_RING_FULL, "tx_ring_full", WHERE_APPLICATION,
 	 "The application offers packets faster than the port sends them",

@@ -6,6 +6,24 @@
 
 #define FIRST_ERROR "`dpdk-nicdiag show` has the first error, with the request that failed."
 
+CONDITION(unreported, "nothing else shows which queue, or why, within twice settle_seconds")
+{
+	uint64_t window_ns = engine_limit_ns(engine, LIMIT_WINDOW);
+
+	for (unsigned int i = 0; i < engine->episode_count; i++) {
+		const struct diagnosis *known = &engine->episodes[i]->diagnosis;
+
+		if (known->level <= LOG_ERR &&
+		    capped_sum(known->last_ns, window_ns) >= series->changed.ns &&
+		    (known->cause == CAUSE_TX_STUCK ||
+		     diagnosis_cause_explains(known->cause, CAUSE_QUEUE_FAILED)))
+			return false;
+	}
+	/* These packets are about to be diagnosed as tx_stuck. */
+	return (double)series_value(engine, SIGNAL_TX_PENDING, 0) <
+	       engine_limit(engine, LIMIT_TX_PENDING);
+}
+
 /* clang-format off */
 const struct cause diagnosis_queue_causes[] = {
 	{CAUSE_BAD_MEMORY_ACCESS, "bad_memory_access", WHERE_APPLICATION,
@@ -115,7 +133,13 @@ const struct cause diagnosis_unexplained_causes[] = {
 	       {SIGNAL_RX_ERRORS, RISES, LOG_WARNING, POSSIBLE, "Receiving fails with errors",
 		.limit = LIMIT_DROPS, .share = LIMIT_DROP_SHARE, .loses_packets = true,
 		.action = "Decode the error: `dpdk-nicdiag explain /var/log/dpdk_mlx5_*`. Check for "
-			  "damaged or long frames: `ethtool -S $NETDEV | grep -E 'crc|oversize'`."})},
+			  "damaged or long frames: `ethtool -S $NETDEV | grep -E 'crc|oversize'`."},
+	       {SIGNAL_ERROR_QUEUES, RISES, LOG_WARNING, LIKELY,
+		"A queue of this device has failed. Which one, and whether its driver has recovered "
+		"it, cannot be seen from outside", .when = &unreported,
+		.action = "Save the evidence first: `dpdk-nicdiag report`. Look for a queue whose "
+			  "packets have stopped: `dpdk-proc-info -- --xstats`, or `ethtool -S "
+			  "$NETDEV`. Stopping and starting its port makes new queues."})},
 	{CAUSE_NONE},
 };
 /* clang-format on */

@@ -158,8 +158,29 @@ add_context(struct episode *episode, const struct series *series)
 		series_is_counter(series) ? to_ms(series->read.uncertainty_ns) : 0;
 }
 
+/* The counter's total up to which earlier episodes of the same cause have shown its rises. */
+static uint64_t
+already_shown(const struct diagnosis_engine *engine, const struct episode *episode,
+	      const struct series *series)
+{
+	uint64_t total = 0;
+
+	for (struct episode *const *each = engine->episodes; *each != episode; each++) {
+		const struct diagnosis *known = &(*each)->diagnosis;
+
+		for (unsigned int i = 0; i < DIAGNOSIS_MAX_EVIDENCE; i++)
+			if (known->cause == episode->diagnosis.cause &&
+			    memcmp(&known->evidence[i].name, &series->name, sizeof(series->name)) ==
+				    0)
+				total = MAX(total, capped_sum((*each)->bases[i],
+							      (uint64_t)known->evidence[i].value));
+	}
+	return total;
+}
+
 static void
-add_evidence(struct episode *episode, const struct finding *finding, bool leads)
+add_evidence(const struct diagnosis_engine *engine, struct episode *episode,
+	     const struct finding *finding, bool leads)
 {
 	struct diagnosis *diagnosis = &episode->diagnosis;
 	const struct series *series = finding->series;
@@ -171,6 +192,8 @@ add_evidence(struct episode *episode, const struct finding *finding, bool leads)
 	if (series_is_counter(series)) {
 		if (is_new || series->kind == OBSERVED_LISTED)
 			base = series->total - MIN(finding->amount, series->total);
+		if (is_new && (series->kind == OBSERVED_TOTAL || series->kind == OBSERVED_RISE))
+			base = MAX(base, already_shown(engine, episode, series));
 		evidence.value = (int64_t)MIN(series->total - MIN(base, series->total), INT64_MAX);
 	}
 	/* Events come in any order, so the total may hold those of other episodes. */
@@ -243,7 +266,7 @@ episodes_add(struct diagnosis_engine *engine, const struct finding *finding)
 	}
 	if (event != NULL && event->peer != NULL && diagnosis->peer[0] == '\0')
 		copy_text(diagnosis->peer, sizeof(diagnosis->peer), event->peer);
-	add_evidence(episode, finding, leads);
+	add_evidence(engine, episode, finding, leads);
 	for (unsigned int i = 0; i < UTIL_DIM(finding->show); i++)
 		add_context(episode, series_newest(engine, finding->show[i]));
 }

@@ -279,19 +279,26 @@ judge_event(struct diagnosis_engine *engine, struct series *series, const struct
 	judge_series(engine, series, event);
 }
 
+/* Some rises cannot be judged until other readings have come. */
+static bool
+waits(const struct diagnosis_engine *engine, const struct series *series)
+{
+	/* The port's administrative state may be read a moment after the loss. */
+	if (series->name.signal == SIGNAL_LINK_DROPS)
+		return engine->series[SIGNAL_LINK_ENABLED] != NULL &&
+		       !series_settled(engine, series);
+	/* If the failed queue has stopped Tx, that takes this long to show. */
+	return series->name.signal == SIGNAL_ERROR_QUEUES && !engine->finishing &&
+	       engine->now_ns <
+		       capped_sum(series->changed.ns, 2 * engine_limit_ns(engine, LIMIT_SETTLE));
+}
+
 void
 judge_readings(struct diagnosis_engine *engine)
 {
-	for (unsigned int signal = 0; signal < SIGNAL_COUNT; signal++) {
-		for (struct series *each = engine->series[signal]; each != NULL;
-		     each = each->next) {
-			/* The port's administrative state may be read a moment after the loss. */
-			bool waits = signal == SIGNAL_LINK_DROPS &&
-				     engine->series[SIGNAL_LINK_ENABLED] != NULL &&
-				     !series_settled(engine, each);
-
-			if (series_is_counter(each) ? each->fresh && !waits : each->valid)
+	for (unsigned int signal = 0; signal < SIGNAL_COUNT; signal++)
+		for (struct series *each = engine->series[signal]; each != NULL; each = each->next)
+			if (series_is_counter(each) ? each->fresh && !waits(engine, each)
+						    : each->valid)
 				judge_series(engine, each, NULL);
-		}
-	}
 }

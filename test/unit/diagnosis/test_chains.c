@@ -202,6 +202,30 @@ a_cable_that_fails_again_is_one_diagnosis_again(void **state UTIL_UNUSED)
 }
 
 static void
+a_fault_that_returns_counts_only_its_new_errors(void **state UTIL_UNUSED)
+{
+	static const char brief[] = "hold_seconds=3";
+	struct diagnosis_thresholds thresholds;
+	struct diagnosis_engine *engine;
+	char text[DIAGNOSIS_TEXT_SIZE];
+	struct diagnosis active;
+	struct util_error error;
+
+	diagnosis_thresholds_init(&thresholds);
+	assert_int_equal(diagnosis_thresholds_parse(&thresholds, brief, strlen(brief), &error), 0);
+	engine = diagnosis_engine_new(&thresholds);
+	observe_at(engine, 1000, SIGNAL_CRC_ERRORS, OBSERVED_TOTAL, 0);
+	observe_at(engine, 2000, SIGNAL_CRC_ERRORS, OBSERVED_TOTAL, 1295);
+	for (unsigned int second = 3; second < 10; second++)
+		observe_at(engine, second * 1000, SIGNAL_CRC_ERRORS, OBSERVED_TOTAL, 1295);
+	observe_at(engine, 10000, SIGNAL_CRC_ERRORS, OBSERVED_TOTAL, 1595);
+	assert_int_equal(diagnosis_active(engine, &active, 1), 1);
+	diagnosis_text(&active, DIAGNOSIS_EVIDENCE, text, sizeof(text));
+	assert_holds(text, " +300 in 1 s");
+	diagnosis_engine_free(engine);
+}
+
+static void
 a_standing_warning_takes_no_blame_for_a_fault(void **state UTIL_UNUSED)
 {
 	struct port *port = port_open(1, NULL);
@@ -334,6 +358,7 @@ main(void)
 		TEST(an_effect_that_outlasts_its_cause_stands_alone),
 		TEST(a_cause_that_returns_takes_the_new_effects),
 		TEST(a_cable_that_fails_again_is_one_diagnosis_again),
+		TEST(a_fault_that_returns_counts_only_its_new_errors),
 		TEST(a_standing_warning_takes_no_blame_for_a_fault),
 		TEST(a_later_fault_explains_nothing_before_it),
 		TEST(a_journal_of_version_1_is_judged_by_its_rises),

@@ -213,6 +213,40 @@ pause_frames_count_only_when_their_time_is_not_counted(void **state UTIL_UNUSED)
 }
 
 static void
+a_queue_that_fails_unreported_is_one_diagnosis(void **state UTIL_UNUSED)
+{
+	static const struct {
+		enum diagnosis_signal signal;
+		enum observation_kind kind;
+		int64_t value;
+		const char *cause, *summary;
+	} then[] = {
+		{SIGNAL_TX_PENDING, OBSERVED_GAUGE, 0, "queue_failed", "cannot be seen"},
+		{SIGNAL_TX_PENDING, OBSERVED_GAUGE, 512, "tx_stuck", "counts a failed queue"},
+		{SIGNAL_TX_QUEUE_FAILED, OBSERVED_EVENT, 1, "tx_stuck", "A Tx queue has failed"},
+		{SIGNAL_BAD_WQE, OBSERVED_EVENT, 1, "bad_request", "malformed"},
+	};
+
+	for (size_t i = 0; i < UTIL_DIM(then); i++) {
+		struct diagnosis_engine *engine = diagnosis_engine_new(NULL);
+		struct observation seen = {{then[i].signal}, then[i].kind, DIAGNOSIS_CLOCK_BOOT};
+
+		observe_rise(engine, SIGNAL_ERROR_QUEUES, 1);
+		diagnosis_advance(engine, 4 * NS_PER_SEC);
+		assert_string_equal(active_causes(engine), "");
+		seen.time_ns = 5 * NS_PER_SEC;
+		seen.value = then[i].value;
+		diagnosis_observe(engine, &seen);
+		for (unsigned int second = 5; second < 9; second++)
+			diagnosis_advance(engine, second * NS_PER_SEC);
+		assert_string_equal(past_causes(engine), then[i].cause);
+		assert_holds(text_of(engine, DIAGNOSIS_SUMMARY), then[i].summary);
+		assert_string_equal(text_of(engine, DIAGNOSIS_EFFECTS), "");
+		diagnosis_engine_free(engine);
+	}
+}
+
+static void
 a_single_error_has_no_rate(void **state UTIL_UNUSED)
 {
 	struct diagnosis_engine *engine = diagnosis_engine_new(NULL);
@@ -349,6 +383,7 @@ main(void)
 		cmocka_unit_test(no_packet_is_counted_twice),
 		cmocka_unit_test(a_sample_forgives_a_few_old_errors),
 		cmocka_unit_test(pause_frames_count_only_when_their_time_is_not_counted),
+		cmocka_unit_test(a_queue_that_fails_unreported_is_one_diagnosis),
 		cmocka_unit_test(a_single_error_has_no_rate),
 		cmocka_unit_test(listings_are_judged_by_ratios),
 		cmocka_unit_test(priorities_add_up_and_names_do_not),
