@@ -26,7 +26,8 @@ def until(probe, what="a condition", timeout=PATIENCE):
 def joined(reply):
     """The reply with the pieces of each long text (KEY, KEY_2, ...) put together."""
     if not isinstance(reply, dict):
-        return reply
+        # DPDK 23.11.0 sends an empty dictionary as an empty list.
+        return {} if reply == [] else reply
     whole = {}
     for key, value in reply.items():
         stem, _, number = key.rpartition("_")

@@ -195,7 +195,7 @@ def test_doctor_fails_on_a_diagnosis(guest, tool):
     result = guest.run([tool, "doctor", "--json", "--dev", guest.pci])
     checks = {check["check"]: check for check in json.loads(result.stdout)["checks"]}
     assert (result.status, checks["diagnosis"]["status"]) == (1, "failed"), checks
-    assert "CRC" in checks["diagnosis"]["text"] and checks["health"]["status"] == "ok"
+    assert "damaged" in checks["diagnosis"]["text"] and checks["health"]["status"] == "ok"
 
 
 @pytest.mark.slow

@@ -65,7 +65,7 @@ def test_a_scan_says_nothing_of_connections_that_are_closed(guest):
     guest.reset(driver=None)
     name = guest.soft_roce()
     guest.check("modprobe rdma_ucm")
-    scanner = Testpmd(guest, f"dev={name},qp_scan=10")
+    scanner = Testpmd(guest, f"dev={name},qp_scan=100")
     guest.start("exec rping -s -P -a 192.0.2.1")
     until(lambda: "LISTEN" in guest.check("rdma resource show cm_id"))
     for _ in range(10):

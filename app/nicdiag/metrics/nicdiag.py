@@ -65,8 +65,10 @@ def device_samples(sock: Socket, vdev: str) -> Iterator[Sample]:
     model = str(about["model"])
     yield "health_verdict", 1, {**labels, "verdict": health["verdict"], "model": model}
     yield "monitoring_stopped", about["stopped"], labels
+    # DPDK 23.11.0 sends an empty dictionary as an empty list.
+    diagnoses = (verdict["diagnoses"] or {}).values()
     # Two diagnoses may differ only in their peer, and a repeated series would spoil the scrape.
-    for cause, where in {(each["cause"], each["where"]) for each in verdict["diagnoses"].values()}:
+    for cause, where in {(each["cause"], each["where"]) for each in diagnoses}:
         yield "diagnosis_active", 1, {**labels, "cause": cause, "where": where}
     for name, counter in counters(sock, vdev):
         value = int(counter["value"])

@@ -142,6 +142,9 @@ pools_of_pinned_buffers_work_both_ways(void **state __rte_unused)
 	start(.queues = 1);
 	for (int turn = 0; turn < 3; turn++) {
 		let_go_of(pool);
+		/* The port must not take this moment to register the pages that are about to go. */
+		assert_int_equal(rte_eth_promiscuous_enable(PORT), 0);
+		assert_int_equal(rte_eth_promiscuous_disable(PORT), 0);
 		unmap_area(area);
 		area = map_area();
 		pool = pin_pool(area);

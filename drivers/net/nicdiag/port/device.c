@@ -182,13 +182,9 @@ stop(struct port *port)
 static void
 check_queues(struct port *port, uint64_t now)
 {
+	port_memory_add_requested(&port->memory);
 	for (unsigned int i = 0; i < port->queue_count; i++) {
-		struct port_queue *queue = port->queues[i];
-
-		if (queue->unregistered != 0)
-			port_memory_add_address(&port->memory,
-						atomic_exchange(&queue->unregistered, 0));
-		if (!port_queue_check(queue, now)) {
+		if (!port_queue_check(port->queues[i], now)) {
 			take_down(port, true);
 			return;
 		}

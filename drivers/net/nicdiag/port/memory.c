@@ -228,6 +228,9 @@ port_memory_remove_pool(struct port_memory *memory, struct rte_mempool *pool)
 	bool external = has_external_buffers(pool);
 
 	pthread_mutex_lock(&memory->lock);
+	/* A request that was left over would register the old pages just before they are unmapped.
+	 */
+	memory->requested = 0;
 	for (struct port_region *region = memory->regions; region < table_end(memory); region++)
 		if (region->pool == pool || (region->pool == NULL && external))
 			retire(memory, region);
@@ -254,14 +257,18 @@ find_pages(struct rte_memseg_list *list, uintptr_t address, struct port_span *sp
 }
 
 void
-port_memory_add_address(struct port_memory *memory, uintptr_t address)
+port_memory_add_requested(struct port_memory *memory)
 {
 	struct rte_memseg_list *list;
 	struct port_span span;
+	uintptr_t address;
 
+	if (memory->requested == 0)
+		return;
 	/* The packet may be gone, and its memory going. DPDK's callbacks lock in this order too. */
 	rte_mcfg_mem_read_lock();
 	pthread_mutex_lock(&memory->lock);
+	address = atomic_exchange(&memory->requested, 0);
 	list = rte_mem_virt2memseg_list((void *)address);
 	if (list != NULL && search(memory, address, NULL, &span) == PORT_REGION_FREE) {
 		bool mapped = find_pages(list, address, &span);

@@ -48,6 +48,8 @@ struct port_region {
 };
 
 struct port_memory {
+	atomic_uintptr_t
+		requested; /* an address that a Tx packet waits for; each burst asks again */
 	/* Rises when a span that a queue remembers may be stale. */
 	atomic_uint generation;
 	atomic_uint used;
@@ -82,7 +84,7 @@ void port_memory_track(struct port_memory *memory);
 /* Returns whether the pool is now waiting to be registered. */
 bool port_memory_add_pool(struct port_memory *memory, struct rte_mempool *pool);
 void port_memory_remove_pool(struct port_memory *memory, struct rte_mempool *pool);
-void port_memory_add_address(struct port_memory *memory, uintptr_t address);
+void port_memory_add_requested(struct port_memory *memory);
 /* DPDK has mapped or unmapped these addresses. */
 void port_memory_remapped(struct port_memory *memory, uintptr_t start, size_t length);
 

@@ -88,7 +88,6 @@ struct port_queue {
 	bool has_errors;
 	bool has_cause;
 	uint32_t lost; /* since the last recovery */
-	atomic_uintptr_t unregistered; /* Tx: an address that a packet waits for */
 
 	struct port *port;
 	struct monitor *monitor;

@@ -260,7 +260,8 @@ add_segment(struct port_queue *queue, const struct rte_mbuf *mbuf, uint32_t skip
 			port_memory_find(queue->memory, address, mbuf->pool, &span);
 
 		if (state == PORT_REGION_WANTED) {
-			atomic_store_explicit(&queue->unregistered, address, memory_order_relaxed);
+			atomic_store_explicit(&queue->memory->requested, address,
+					      memory_order_relaxed);
 			monitor_wake_port(queue->monitor);
 		}
 		if (state != PORT_REGION_READY)
