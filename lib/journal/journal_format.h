@@ -12,6 +12,8 @@
 #include <limits.h>
 #include <pthread.h>
 
+/* By default xxHash 0.8.1 reads through pointers of another type, so GCC may hash stale bytes. */
+#define XXH_FORCE_MEMORY_ACCESS 0
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
