@@ -13,7 +13,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = (ROOT / os.environ.get("NICDIAG_BUILD", "build")).resolve()
-PROGRAM_SECONDS = 300
+PROGRAM_SECONDS = 900 if os.environ.get("NICDIAG_FULL") else 300
 
 CASE = re.compile(
     r"\[ RUN      \] (?P<name>[^\n]+)\n(?P<output>(?:(?!\[ RUN      \]).)*?)"

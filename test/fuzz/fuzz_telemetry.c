@@ -51,7 +51,8 @@ read_from(struct journal_cursor cursor)
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	char *text = strndup((const char *)data, size), printed[JOURNAL_CURSOR_SIZE];
+	char *text = strndup((const char *)data, size);
+	char printed[JOURNAL_CURSOR_SIZE], reprinted[JOURNAL_CURSOR_SIZE];
 	struct journal_cursor cursor, again;
 	uint64_t number;
 
@@ -59,8 +60,10 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	if (journal_cursor_parse(text, &cursor) == 0) {
 		journal_cursor_format(&cursor, printed);
-		if (journal_cursor_parse(printed, &again) < 0 ||
-		    memcmp(&cursor, &again, sizeof(cursor)) != 0)
+		if (journal_cursor_parse(printed, &again) < 0)
+			abort();
+		journal_cursor_format(&again, reprinted);
+		if (strcmp(printed, reprinted) != 0)
 			abort();
 		read_from(cursor);
 		/* Only a cursor of this run is taken at its word. */

@@ -5,6 +5,7 @@
 import json
 import re
 import subprocess
+import time
 
 import pytest
 from plugin import PATIENCE, read_trace, trace_options, until
@@ -98,10 +99,11 @@ def test_a_reset_clears_counts_but_neither_gauges_nor_the_device(testpmd):
 def test_reading_sends_no_command(testpmd):
     app = testpmd("interval_ms=3600000,trace=off")
     device = app.device()
-    before = device.tallies()["commands"]
+    start, before = time.monotonic(), device.tallies()["commands"]
     for _ in range(20):
         device.xstats(), device.counters(), device.health(), device.records()
-    assert device.tallies()["commands"] == before > 0
+    # At any interval, one command a second checks that the firmware still answers.
+    assert 0 < before <= device.tallies()["commands"] <= before + 1 + time.monotonic() - start
 
 
 def test_a_cursor_gives_each_record_once_and_tells_what_was_missed(testpmd):

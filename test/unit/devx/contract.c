@@ -229,7 +229,8 @@ memory_is_zeroed_and_stays_out_of_children(void **state UTIL_UNUSED)
 		skip();
 	assert_ok(devx_memory_alloc(devx, &memory, sizeof(zeros), &error));
 	assert_memory_equal(memory.address, zeros, sizeof(zeros));
-	child = fork();
+	/* The handlers of fork() may map something else into the hole, as a sanitizer's do. */
+	child = _Fork();
 	if (child == 0)
 		_exit(msync(memory.address, memory.size, MS_ASYNC) == 0);
 	assert_int_equal(waitpid(child, &status, 0), child);
