@@ -22,9 +22,6 @@ libraries = [
 lib = {}
 lib_archives = []
 foreach name : libraries
-    if not import('fs').exists(name / 'meson.build')
-        continue
-    endif
     deps = []
     subdir(name)
     archive = static_library('nicdiag_' + name, sources, dependencies: deps, pic: true,

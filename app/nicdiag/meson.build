@@ -5,9 +5,7 @@ tool_sources = files('cli.c')
 tool_deps = [lib['fault'], dependency('jansson')]
 foreach folder : ['client', 'ctf', 'daemon', 'decode', 'dist', 'doctor', 'dump', 'explain',
         'incidents', 'metrics', 'report', 'set', 'show', 'status', 'watch']
-    if import('fs').exists(folder / 'meson.build')
-        subdir(folder)
-    endif
+    subdir(folder)
 endforeach
 
 tool_includes = include_directories('.')

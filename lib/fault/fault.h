@@ -224,7 +224,8 @@ enum fault_verdict {
 	FAULT_HEALTH_REMOVED,
 	FAULT_HEALTH_UNRESPONSIVE, /* a command has had no answer for seconds */
 	FAULT_HEALTH_FAILING, /* every command has been answered with a failure for seconds */
-	FAULT_HEALTH_STALE, /* health has not been read lately, so the last reading no longer counts */
+	FAULT_HEALTH_STALE, /* health has not been read lately, so the last reading no longer counts
+			     */
 };
 
 /* Which fields of struct fault_health hold a value. */

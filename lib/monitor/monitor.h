@@ -186,7 +186,7 @@ unsigned int monitor_hold_all(struct monitor *monitors[MONITOR_MAX_DEVICES]);
  * @name is a monitor's, its attached port's name or number, or its device's name or PCI address.
  * NULL or "" means the only monitor.
  */
-int monitor_find(const char *name, struct monitor **monitor, struct util_error *error);
+int monitor_find(const char *name, struct monitor **result, struct util_error *error);
 const char *monitor_name(const struct monitor *monitor);
 
 /* Queries: what telemetry and our own socket answer. */
@@ -242,7 +242,7 @@ struct monitor_counter {
  */
 unsigned int monitor_counter_count(const struct monitor *monitor);
 void monitor_counter_describe(const struct monitor *monitor, unsigned int index,
-			      struct monitor_counter *counter);
+			      struct monitor_counter *out);
 void monitor_counter_values(const struct monitor *monitor, uint64_t values[MONITOR_MAX_COUNTERS]);
 
 /* Copies the first @max active diagnoses in rank order, and returns how many it copied. */

@@ -36,7 +36,7 @@ struct query_server;
 typedef void query_handler(const char *command, const char *params, struct util_fields *reply);
 
 /* Listens on a new socket in @directory, and removes those that dead processes left there. */
-int query_server_open(const char *directory, struct query_server **server,
+int query_server_open(const char *directory, struct query_server **result,
 		      struct util_error *error);
 /* Serves until query_server_stop(), and never waits for one client. A socket that is removed is
  * made again. */

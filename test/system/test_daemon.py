@@ -171,6 +171,6 @@ def test_systemd_accepts_the_unit_and_rates_it_safe(build, tool, tmp_path):
     verified = subprocess.run(["systemd-analyze", "verify", "--man=no", unit], text=True,
                               capture_output=True)
     assert verified.returncode == 0 and unit.name not in verified.stderr, verified.stderr
-    rated = subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=35", unit],
-                           text=True, capture_output=True)
+    rated = subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=35",
+                            unit], text=True, capture_output=True)
     assert rated.returncode == 0, rated.stdout + rated.stderr

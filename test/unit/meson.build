@@ -5,9 +5,6 @@
 cmocka = dependency('cmocka')
 foreach part : ['capture', 'devx', 'diagnosis', 'driver', 'eth', 'fault', 'fwtrace', 'host',
         'incident', 'journal', 'link', 'model', 'monitor', 'port', 'prm', 'query', 'record']
-    if not import('fs').exists(part / 'meson.build')
-        continue
-    endif
     programs = []
     common = []
     deps = []

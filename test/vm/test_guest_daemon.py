@@ -28,7 +28,8 @@ def status(guest, tool):
 
 
 def wait_status(guest, tool, *wanted):
-    until(lambda: status(guest, tool) == wanted, lambda: f"{wanted}, not {status(guest, tool)}", 120)
+    until(lambda: status(guest, tool) == wanted, lambda: f"{wanted}, not {status(guest, tool)}",
+          120)
 
 
 @pytest.fixture
@@ -70,8 +71,8 @@ def test_beside_an_application_it_changes_nothing_and_keeps_what_only_the_kernel
     assert guest.tallies()["local_lb_enables"] == 0
     testpmd.quit()
 
-    guest.check(f"echo 'DMAR: [DMA Read NO_PASID] Request device [{guest.pci[5:]}] fault addr 0x1000 "
-                "[fault reason 0x06] PTE Read access is not set' >/dev/kmsg")
+    guest.check(f"echo 'DMAR: [DMA Read NO_PASID] Request device [{guest.pci[5:]}] "
+                "fault addr 0x1000 [fault reason 0x06] PTE Read access is not set' >/dev/kmsg")
     daemon.expect("iommu_fault")
     assert status(guest, tool) == (1, ["iommu_fault"])
 
