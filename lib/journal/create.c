@@ -257,17 +257,22 @@ journal_check(struct journal *journal, struct util_error *error)
 static int
 copy_to(struct journal *journal, int fd)
 {
-	ssize_t written;
+	/* The FIFO's writers are still running, so it goes late. Readers await the header. */
+	const size_t parts[][2] = {{RINGS_AT, journal->size},
+				   {JOURNAL_HEADER_SIZE, RINGS_AT},
+				   {0, JOURNAL_HEADER_SIZE}};
 
 	for (unsigned int ring = 0; ring < JOURNAL_RINGS; ring++)
 		journal->lost_before[ring] = journal->counts[ring];
 	journal_write_header(journal, journal->bytes);
-	written = pwrite(fd, journal->bytes, journal->size, 0);
-	/* The FIFO goes again, last, since its writers have not been stopped. */
-	if (written == (ssize_t)journal->size &&
-	    pwrite(fd, journal->bytes + REPORTS_AT, RINGS_AT - REPORTS_AT, REPORTS_AT) > 0)
-		return guard_attach(journal->guard, fd);
-	return written < 0 ? -errno : -ENOSPC;
+	for (size_t i = 0; i < UTIL_DIM(parts); i++) {
+		size_t at = parts[i][0], size = parts[i][1] - at;
+		ssize_t written = pwrite(fd, journal->bytes + at, size, (off_t)at);
+
+		if (written != (ssize_t)size)
+			return written < 0 ? -errno : -ENOSPC;
+	}
+	return guard_attach(journal->guard, fd);
 }
 
 int

@@ -119,6 +119,9 @@ journal_read_file(int fd, const char *path, bool header_only, struct journal **r
 				 "%s has journal format version %" PRIu64
 				 "; this nicdiag reads version %d, so use a newer one",
 				 path, header.identity.version, JOURNAL_VERSION);
+	if (recognised && header.identity.version > 1 && header.infos[1].checksum == 0 &&
+	    has_writer(fd))
+		return util_fail(error, EAGAIN, "%s is still being made; try again", path);
 	if (recognised ? header.identity.version == 1 : status.st_size == VERSION_1_SIZE)
 		layout = LAYOUT_VERSION_1;
 	else if (header.excerpt == JOURNAL_EXCERPT_MARK)

@@ -16,10 +16,11 @@ KINDS = "fw,gap,qp_error,flushes,recovery,event,health,tracer,counter,notice,dia
 
 
 def shown_errors(tool, app):
-    """None while the file cannot be read."""
+    """None while the file cannot be read, or holds no error."""
     result = subprocess.run([tool, "show", "--json", "--kind", "qp_error", app.journal()],
                             capture_output=True)
-    return json.loads(result.stdout) if result.returncode == 0 else None
+    shown = json.loads(result.stdout) if result.returncode == 0 else None
+    return shown if shown and shown["records"] else None
 
 
 @pytest.mark.parametrize("service", [True, False])

@@ -65,6 +65,21 @@ records_reach_a_file_again_after_each_truncation(void **state UTIL_UNUSED)
 }
 
 static void
+a_half_made_file_is_not_read_as_an_empty_journal(void **state UTIL_UNUSED)
+{
+	struct journal *journal = must_create(), *reader;
+	struct util_error error;
+
+	append_records(journal, 1, 10);
+	assert_int_equal(unlink(PATH), 0);
+	assert_int_equal(journal_check(journal, &error), 1);
+	assert_int_equal(journal_open(PATH, &reader, &error), -EAGAIN);
+	assert_int_equal(journal_repair(journal, &error), 0);
+	assert_int_equal(records_in(PATH), 10);
+	journal_close(journal);
+}
+
+static void
 a_removed_or_renamed_file_is_made_again_whole(void **state UTIL_UNUSED)
 {
 	struct journal *journal = must_create();
@@ -260,6 +275,7 @@ main(void)
 		/* First, so that its children have never had a journal. */
 		JOURNAL_TEST(every_other_sigbus_is_passed_on),
 		JOURNAL_TEST(records_reach_a_file_again_after_each_truncation),
+		JOURNAL_TEST(a_half_made_file_is_not_read_as_an_empty_journal),
 		JOURNAL_TEST(a_removed_or_renamed_file_is_made_again_whole),
 		JOURNAL_TEST(reports_that_went_with_the_file_block_no_later_one),
 		JOURNAL_TEST(a_full_disk_moves_it_to_memory_until_there_is_room),
