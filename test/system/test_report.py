@@ -211,6 +211,19 @@ def test_the_hosts_report_has_the_worst_first_though_it_has_crashed(tool, testpm
     assert report.json("--device=net_nicdiag0")["verdict"]["level"] == "clear"
 
 
+def test_an_old_runs_graver_fault_does_not_lead_over_todays(tool, testpmd):
+    old = testpmd(scenario="health syndrome 8 severity=2", service=False)
+    report = Viewer(tool, "report", old.directory)
+    until(lambda: report.json()["verdict"]["headline"].startswith("firmware_fault"))
+    old.kill()
+    new = testpmd(vdevs=["net_nicdiag1,dev=model"], service=False, directory=old.directory,
+                  eal=["--file-prefix=two"])
+    until(lambda: report.json()["verdict"]["headline"].startswith("bad_memory_access"))
+    new.kill()
+    assert [each["info"]["name"] for each in report.json()["devices"]] == ["net_nicdiag1",
+                                                                           "net_nicdiag0"]
+
+
 @pytest.mark.slow
 def test_a_frozen_process_is_not_taken_for_a_healthy_one(tool, testpmd):
     app = testpmd(service=False)

@@ -135,6 +135,23 @@ gravity(const json_t *evidence)
 	return text_is(verdict_of(evidence), "level", "clear") ? LOG_DEBUG : LOG_WARNING;
 }
 
+static bool
+ended_before(const json_t *evidence, const json_t *other)
+{
+	return !text_is(evidence, "state", "live") &&
+	       get_number(evidence, "end_ns") < get_number(info_of(other), "started_ns");
+}
+
+/* A stopped daemon's journal stays for months, and must not take the lead from today's fault. */
+static bool
+goes_before(const json_t *one, const json_t *other)
+{
+	if (gravity(one) <= LOG_ERR && gravity(other) <= LOG_ERR &&
+	    (ended_before(one, other) || ended_before(other, one)))
+		return ended_before(other, one);
+	return gravity(one) < gravity(other);
+}
+
 static void
 sort_worst_first(json_t *all)
 {
@@ -142,7 +159,7 @@ sort_worst_first(json_t *all)
 		json_t *evidence = json_array_get(all, i);
 		size_t place = i;
 
-		while (place > 0 && gravity(evidence) < gravity(json_array_get(all, place - 1)))
+		while (place > 0 && goes_before(evidence, json_array_get(all, place - 1)))
 			place--;
 		json_array_insert(all, place, evidence);
 		json_array_remove(all, i + 1);
