@@ -10,6 +10,7 @@
 #include "core.h"
 
 #define FOLLOW_NS (250 * NS_PER_MS)
+#define UNHURRIED_FOLLOW_NS (500 * NS_PER_MS)
 #define VFIO_FOLLOW_NS (100 * NS_PER_MS) /* firmware may be waiting for memory */
 #define WAIT_US 1000
 
@@ -321,14 +322,15 @@ follow_presence(struct monitor *monitor, uint64_t now)
 uint64_t
 device_follow(struct monitor *monitor, uint64_t now)
 {
+	uint64_t period = monitor->config.unhurried ? UNHURRIED_FOLLOW_NS : FOLLOW_NS;
 	struct util_error ignored;
 
 	if (monitor->device_state.known && monitor->device.generation > 0)
 		follow_presence(monitor, now);
 	if (monitor->device.devx == NULL)
-		return now + FOLLOW_NS;
+		return now + period;
 	devx_serve(monitor->device.devx, &ignored);
-	return now + (devx_access(monitor->device.devx) == DEVX_VFIO ? VFIO_FOLLOW_NS : FOLLOW_NS);
+	return now + (devx_access(monitor->device.devx) == DEVX_VFIO ? VFIO_FOLLOW_NS : period);
 }
 
 void

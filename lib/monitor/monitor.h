@@ -63,6 +63,7 @@ struct monitor_config {
 	bool device_from_port; /* the device is that of monitor_attach(), and none until then */
 	bool no_context; /* never open a user context on a device that the kernel drives */
 	bool no_incidents;
+	bool unhurried; /* no application waits for its records, so it wakes less often */
 	bool removal_is_routine; /* as for a virtual function, so that it is no fault */
 	bool opens_while_hung; /* firmware that hangs at probe is diagnosed, and fails no probe */
 	struct diagnosis_expected expected;

@@ -10,6 +10,7 @@
 #include "query.h"
 
 #define IDLE_TICK_NS (50 * NS_PER_MS)
+#define UNHURRIED_TICK_NS (200 * NS_PER_MS)
 /* When every worker has been in its task for this long, another is started. */
 #define WORKER_STUCK_NS (250 * NS_PER_MS)
 #define LOCK_RETRY_US 100
@@ -232,7 +233,7 @@ event_main(void *arg UTIL_UNUSED)
 	pthread_setname_np(pthread_self(), "nicdiag-event");
 	pthread_mutex_lock(&shared.lock);
 	while (shared.monitor_count > 0) {
-		uint64_t now = now_ns(), next = now + IDLE_TICK_NS;
+		uint64_t now = now_ns(), next = now + UNHURRIED_TICK_NS;
 
 		if (shared.idle_workers == 0 && next_task() != NULL &&
 		    now - shared.task_started_ns > WORKER_STUCK_NS)
@@ -240,8 +241,13 @@ event_main(void *arg UTIL_UNUSED)
 		pthread_mutex_unlock(&shared.lock);
 		for (unsigned int i = 0; i < MONITOR_MAX_DEVICES; i++) {
 			struct monitor *monitor = shared.monitors[i];
-			uint64_t due = monitor != NULL ? event_tick(monitor, now_ns()) : next;
+			uint64_t due;
 
+			if (monitor == NULL)
+				continue;
+			if (!monitor->config.unhurried)
+				next = MIN(next, now + IDLE_TICK_NS);
+			due = event_tick(monitor, now_ns());
 			next = MIN(next, due);
 		}
 		if (shared.monitor_count > 0)

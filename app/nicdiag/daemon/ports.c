@@ -54,6 +54,7 @@ open_monitor(struct daemon *daemon, struct daemon_port *port, struct util_error 
 	config.trace = MONITOR_TRACE_OFF;
 	config.removal_is_routine = !model && !is_physical(&port->device);
 	config.opens_while_hung = true;
+	config.unhurried = true;
 	ret = monitor_open(&config, &callbacks, NULL, &port->monitor, error);
 	if (ret < 0) {
 		free(callbacks.arg);
