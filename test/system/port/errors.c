@@ -149,6 +149,9 @@ ten_thousand_errors_under_traffic(void **state __rte_unused)
 	model("rx error 5000 every=89 report=%s", strstr(rig.scenario, "vfio") ? "both" : "cqe");
 	for (uint64_t deadline = now() + 5 * PATIENCE_NS; rig.recoveries.count < 10000; usleep(1)) {
 		assert_true(now() < deadline);
+		/* If the poll step fell far behind, its FIFO would drop records, and count them. */
+		if (tally("tx_errors") + tally("rx_errors") > rig.recoveries.count + 128)
+			continue;
 		for (uint16_t queue = 0; queue < queues; queue++) {
 			offer(queue, BURST / 2);
 			check_arrivals(queue);
